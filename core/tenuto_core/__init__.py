@@ -1,0 +1,1 @@
+"""The types, settings and storage that every other part of Tenuto shares."""

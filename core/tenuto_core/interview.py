@@ -1,0 +1,59 @@
+"""The one type that every reader ends in. It has no label."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tenuto_core.arrays import FloatArray
+from tenuto_core.errors import InputError, listed
+
+PARTICIPANT = "participant"
+INTERVIEWER = "interviewer"
+
+# Each limit is well above a two-hour interview.
+MAX_UTTERANCES = 5_000
+MAX_CHARACTERS = 500_000
+MAX_CHANNELS = 2_000
+
+
+@dataclass(frozen=True)
+class Utterance:
+    text: str
+    speaker: str = PARTICIPANT
+    start: float | None = None  # seconds
+    end: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Acoustics:
+    """Voice measures, a row for each participant utterance: (T, C). NaN is a missing value."""
+
+    channels: tuple[str, ...]
+    rows: FloatArray
+
+    def __post_init__(self) -> None:
+        if repeated := [name for name, count in Counter(self.channels).items() if count > 1]:
+            raise InputError(f"acoustics: channels named twice: {listed(repeated)}")
+        if self.rows.shape[1:] != (len(self.channels),):
+            raise InputError(f"acoustics: each row must have {len(self.channels)} values, one for each channel")
+        if len(self.rows) > MAX_UTTERANCES or len(self.channels) > MAX_CHANNELS:
+            raise InputError(f"acoustics: the limit is {MAX_UTTERANCES} rows, one an utterance, by {MAX_CHANNELS}")
+
+
+@dataclass(frozen=True)
+class Interview:
+    """What was said, with each speaker a role, and how the participant's voice measured."""
+
+    id: str = ""
+    utterances: tuple[Utterance, ...] = ()
+    acoustics: Acoustics | None = None
+
+    def __post_init__(self) -> None:
+        if names := {utterance.speaker for utterance in self.utterances} - {PARTICIPANT, INTERVIEWER}:
+            raise InputError(f"utterances: a speaker is `{PARTICIPANT}` or `{INTERVIEWER}`, not {listed(names)}")
+        if len(self.utterances) > MAX_UTTERANCES or sum(len(u.text) for u in self.utterances) > MAX_CHARACTERS:
+            raise InputError(f"utterances: the limit is {MAX_UTTERANCES}, with {MAX_CHARACTERS} characters in all")
+
+    @property
+    def turns(self) -> list[Utterance]:
+        """The participant's utterances. Models see no others: the questions asked can give the label away."""
+        return [utterance for utterance in self.utterances if utterance.speaker == PARTICIPANT]

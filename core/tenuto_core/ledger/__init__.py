@@ -1,0 +1,48 @@
+"""The ledger: one SQL database of answers, labels, keys and releases. It holds no text, audio or embeddings."""
+
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+
+from tenuto_core.errors import TenutoError
+from tenuto_core.workspace import Workspace
+
+REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
+
+
+def open_ledger(workspace: Workspace) -> Engine:
+    """The workspace's ledger, made or migrated if need be."""
+    url = URL.create("sqlite", database=str(workspace.private("ledger.db")))
+    engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+    event.listen(engine, "connect", _make_durable)
+    with workspace.lock("ledger", "the ledger is being migrated: try again", wait=120):
+        if _revision(engine) != REVISION:
+            _migrate(engine)
+    return engine
+
+
+def _make_durable(connection: Any, _: object) -> None:
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=FULL")
+
+
+def _revision(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _migrate(engine: Engine) -> None:
+    from alembic import command, config, util
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN")  # SQLite's driver would otherwise commit each table as it is made
+        settings.attributes["connection"] = connection
+        try:
+            command.upgrade(settings, "head")
+        except util.CommandError as error:
+            raise TenutoError(f"the ledger was written by a newer Tenuto ({error}): upgrade") from None

@@ -1,0 +1,97 @@
+"""What serving writes to the ledger: answers, labels, request counts and the versions in use."""
+
+import bisect
+import time
+import uuid
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sqlalchemy import Engine, and_, select
+
+from tenuto_core.errors import InputError
+from tenuto_core.ledger.tables import labels, predictions, requests, served
+from tenuto_core.prediction import Prediction
+from tenuto_core.scale import Scale
+
+BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000, 30_000)
+SLOWER = 2**31 - 1  # the bucket past the last bound
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the caller said about an interview."""
+
+    person: str | None = None
+    interviewed_at: float = field(default_factory=time.time)
+    attributes: dict[str, Any] = field(default_factory=dict)
+    monitored: bool = True
+
+
+@dataclass(frozen=True)
+class Label:
+    """An outcome, for one prediction or for a person at a time."""
+
+    score: int | None = None
+    label: int | None = None
+    prediction_id: str | None = None
+    person: str | None = None
+    measured_at: float | None = None
+
+
+def record_answer(ledger: Engine, model: str, version: int, prediction: Prediction, context: Context) -> dict[str, Any]:
+    """Commit a prediction, and only then give back the answer to send."""
+    answer, prediction_id = prediction.answer(model, version), str(uuid.uuid4())
+    row = {"model": model, "version": version, "status": prediction.status, "signals": prediction.signals}
+    with ledger.begin() as connection:
+        connection.execute(
+            predictions.insert(), {"id": prediction_id, "at": time.time(), "answer": answer, **row, **asdict(context)}
+        )
+    return {"prediction_id": prediction_id, **answer}
+
+
+def record_label(ledger: Engine, label: Label, workspace_scale: Scale) -> None:
+    """Add a label. Nothing is overwritten: readers take the latest, so a repeated or corrected one counts once."""
+    with ledger.begin() as connection:
+        scale = workspace_scale
+        if label.prediction_id is not None:
+            same_version = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
+            name = connection.scalar(
+                select(served.c.scale).join(predictions, same_version).where(predictions.c.id == label.prediction_id)
+            )
+            if name is None:
+                raise InputError("prediction_id: no answer has this id")
+            scale = Scale.parse(name)
+        if label.score is not None and not scale.holds(label.score):
+            raise InputError(f"score: must be from {scale.low} to {scale.high}")
+        if label.score is not None and label.label not in (None, int(label.score >= scale.cutoff)):
+            raise InputError(f"label: contradicts the score, whose cutoff is {scale.cutoff}")
+        connection.execute(labels.insert(), {"at": time.time(), **asdict(label)})
+
+
+def record_request(ledger: Engine, route: str, code: int, seconds: float) -> None:
+    bucket = (*BUCKETS_MS, SLOWER)[bisect.bisect_left(BUCKETS_MS, seconds * 1000)]
+    add = (
+        requests.update()
+        .where(requests.c.route == route, requests.c.code == code, requests.c.bucket == bucket)
+        .values(total=requests.c.total + 1, seconds=requests.c.seconds + seconds)
+    )
+    with ledger.begin() as connection:
+        if not connection.execute(add).rowcount:
+            connection.execute(
+                requests.insert().values(route=route, code=code, bucket=bucket, total=1, seconds=seconds)
+            )
+
+
+def record_serving(ledger: Engine, model: str, version: int, scale: Scale, reference: dict[str, list[float]]) -> None:
+    """Note that this version is now the one that answers."""
+    with ledger.begin() as connection:
+        connection.execute(served.delete().where(served.c.model == model, served.c.version == version))
+        connection.execute(served.update().where(served.c.model == model).values(live=False))
+        connection.execute(
+            served.insert().values(model=model, version=version, live=True, scale=scale.name, reference=reference)
+        )
+
+
+def record_not_serving(ledger: Engine, model: str) -> None:
+    with ledger.begin() as connection:
+        connection.execute(served.update().where(served.c.model == model).values(live=False))

@@ -1,0 +1,80 @@
+"""Process set-up: no library reports home, and no child outlives its parent."""
+
+import ctypes
+import os
+import signal
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psutil
+
+PRIVATE_BY_DEFAULT = {
+    "DVC_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+QUIET = {
+    "HF_HUB_VERBOSITY": "error",
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "TRANSFORMERS_VERBOSITY": "error",
+}
+PROGRESS = "tenuto: "
+FAILURE = "tenuto: error: "
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def prepare() -> None:
+    """Turn off every library's telemetry. Call it before importing them; child processes inherit it."""
+    os.environ.update(PRIVATE_BY_DEFAULT)
+    for name, value in QUIET.items():
+        os.environ.setdefault(name, value)
+
+
+def child_environment() -> dict[str, str]:
+    """This environment with Tenuto's own scripts first on the path, as if its venv were active."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    return {**os.environ, **PRIVATE_BY_DEFAULT, "PATH": path}
+
+
+def progress(message: str) -> None:
+    print(PROGRESS + message, file=sys.stderr, flush=True)
+
+
+def interrupt_on_signals() -> None:
+    """Make each stop signal act as Ctrl-C, once: a second one must not cut the clean-up short."""
+
+    def interrupt(*_: object) -> None:
+        _handle_stop_signals(lambda *_: None)
+        raise KeyboardInterrupt
+
+    _handle_stop_signals(interrupt)
+
+
+@contextmanager
+def owning_children() -> Iterator[None]:
+    """End every process started inside this block when it ends, however that happens."""
+    if sys.platform == "linux":  # adopt orphaned grandchildren, such as Ray's workers, so that they stay in reach
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    interrupt_on_signals()
+    try:
+        yield
+    finally:
+        _handle_stop_signals(lambda *_: None)
+        for stop in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+            children = psutil.Process().children(recursive=True)
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.send_signal(stop)
+            psutil.wait_procs(children, timeout=5)
+
+
+def _handle_stop_signals(handler: "signal._HANDLER") -> None:
+    for number in STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, handler)

@@ -1,0 +1,105 @@
+"""`params.yaml`, typed. The defaults stand in that file alone."""
+
+import difflib
+import itertools
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from tenuto_core.errors import TenutoError
+from tenuto_core.scale import Scale
+
+T = TypeVar("T")
+Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda values: list(dict.fromkeys(values)))]
+Folds = Annotated[int, Field(ge=3, le=10)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                [nearest] = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0)
+                raise ValueError(f"unknown key `{key}`; the nearest known one is `{nearest}`")
+        return given
+
+
+class Grid(Section):
+    def points(self) -> list[dict[str, Any]]:
+        """Every combination of the listed values."""
+        choices = self.model_dump()
+        return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+
+
+class EncoderSettings(Section):
+    name: str
+    revision: str
+    languages: list[Annotated[str, Field(pattern="^[a-z]{2,3}$")]]
+
+
+class SeverityGrid(Grid):
+    hidden: Choices[Annotated[int, Field(gt=0, multiple_of=4)]]  # split among four attention heads
+    dropout: Choices[Annotated[float, Field(ge=0, lt=1)]]
+    learning_rate: Choices[PositiveFloat]
+    weight_decay: Choices[NonNegativeFloat]
+
+
+class SeveritySettings(Section):
+    min_words: PositiveInt
+    folds: Folds
+    seeds: Choices[NonNegativeInt]
+    epochs: PositiveInt
+    patience: PositiveInt
+    batch_size: PositiveInt
+    grid: SeverityGrid
+
+
+class RiskGrid(Grid):
+    c: Choices[PositiveFloat]
+
+
+class RiskSettings(Section):
+    min_utterances: Annotated[int, Field(ge=2)]
+    bins: Annotated[int, Field(ge=2, le=1000)]
+    specificity: Annotated[float, Field(gt=0, lt=1)]
+    folds: Folds
+    seeds: Choices[NonNegativeInt]
+    grid: RiskGrid
+
+
+class Settings(Section):
+    format: Literal[1]
+    name: Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
+    scale: Annotated[Scale, PlainValidator(lambda text: Scale.parse(str(text)))]
+    encoder: EncoderSettings
+    severity: SeveritySettings
+    risk: RiskSettings
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(YAML(typ="safe").load(path.read_bytes()))
+    except YAMLError as error:
+        raise TenutoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "top level"
+        raise TenutoError(f"{path}: {where}: {first['msg'].removeprefix('Value error, ')}") from None

@@ -1,0 +1,126 @@
+"""git and DVC in a workspace, and making a new one."""
+
+import re
+import shutil
+import subprocess
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from tenuto_core import process
+from tenuto_core.errors import TenutoError
+from tenuto_core.scale import Scale
+from tenuto_core.workspace import PRIVATE, Workspace
+
+# All that Tenuto ever commits. These hold settings and hashes, never an id, a word or a label.
+COMMITTED = (
+    ".dvc/.gitignore",
+    ".dvc/config",
+    ".dvcignore",
+    ".gitignore",
+    "data/raw.dvc",
+    "dvc.lock",
+    "dvc.yaml",
+    "params.yaml",
+    "reports/features.sha256",
+    "reports/training.sha256",
+)
+IGNORED = (f"/{PRIVATE}/", "/data/*", "!/data/raw.dvc", "/models/", "/reports/*.json")
+BUSY = "another `ingest` or `train` is running in this workspace: wait for it to end"
+
+
+def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | None = None) -> Workspace:
+    workspace = Workspace(folder.resolve())
+    root = workspace.root
+    if workspace.exists():
+        raise TenutoError(f"{root} is already a workspace: change its settings in params.yaml")
+    templates = {name: _template(name) for name in ("dvc.yaml", "params.yaml")}
+    for name, template in templates.items():
+        if (root / name).exists() and (root / name).read_bytes() != template:
+            raise TenutoError(f"{root} has a {name} of its own: choose another folder")
+    if not shutil.which("git"):
+        raise TenutoError("git is not on the PATH: install it")
+
+    root.mkdir(parents=True, exist_ok=True)
+    _git(workspace, "init")
+    (root / "dvc.yaml").write_bytes(templates["dvc.yaml"])
+    with (root / ".gitignore").open("a") as ignored:
+        ignored.write("\n" + "\n".join(IGNORED) + "\n")
+    if not (root / ".dvc").exists():
+        dvc(workspace, "init")
+    dvc(workspace, "config", "core.analytics", "false")
+    dvc(workspace, "config", "core.check_update", "false")
+
+    yaml = YAML()
+    params = yaml.load(templates["params.yaml"])
+    params["name"] = re.sub(r"[^\w.-]+", "-", root.name)[:100] or params["name"]
+    if scale:
+        params["scale"] = DoubleQuotedScalarString(scale.name)
+    if encoder:
+        params["encoder"]["name"] = str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
+    yaml.dump(params, root / "params.yaml")
+    commit(workspace, "Make the workspace")
+    return workspace
+
+
+def dvc(workspace: Workspace, *arguments: str) -> None:
+    """Run DVC. A stage's progress is passed on, and everything goes to the workspace's log."""
+    for folder in ("data", ".dvc/cache") if workspace.exists() else ():
+        (workspace.root / folder).mkdir(exist_ok=True)
+        (workspace.root / folder).chmod(0o700)
+    log_path = workspace.private("pipeline.log")
+    child = subprocess.Popen(
+        [sys.executable, "-m", "dvc", *arguments],
+        cwd=workspace.root,
+        env=process.child_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    causes = []
+    with log_path.open("a", buffering=1) as log:
+        for line in child.stdout or ():
+            log.write(line)
+            if line.startswith(process.FAILURE):
+                causes.append(line.removeprefix(process.FAILURE).strip())
+            elif line.startswith("ERROR"):
+                causes.append(f"DVC {line.strip()}; see {log_path}")
+            elif line.startswith(process.PROGRESS):
+                process.progress(line.removeprefix(process.PROGRESS).strip())
+    if child.wait():
+        raise TenutoError(causes[0] if causes else f"`dvc {arguments[0]}` failed: see {log_path}")
+
+
+def commit(workspace: Workspace, message: str) -> None:
+    """Commit Tenuto's own files if they changed, so that git can bring back this version of the data."""
+    paths = [path for path in COMMITTED if (workspace.root / path).exists()]
+    _git(workspace, "add", "--force", "--", *paths)
+    if _git(workspace, "status", "--porcelain", "--", *paths):
+        _git(workspace, "-c", "user.name=Tenuto", "-c", "user.email=tenuto@localhost", "commit", "-m", message, *paths)
+
+
+def require_raw_data_checked_out(workspace: Workspace) -> None:
+    """In a fresh clone, working on an empty `data/raw` would version a corpus without its interviews."""
+    if workspace.data("raw.dvc").exists() and not workspace.data("raw").exists():
+        raise TenutoError("data/raw is versioned but not here: run `dvc pull` or `dvc checkout` first")
+
+
+def raw_data_hash(workspace: Workspace) -> str:
+    """DVC's hash of the ingested corpus."""
+    return str(YAML(typ="safe").load(workspace.data("raw.dvc"))["outs"][0]["md5"])
+
+
+def _git(workspace: Workspace, *arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], cwd=workspace.root, capture_output=True, text=True)
+    if done.returncode:
+        raise TenutoError(f"git failed in {workspace.root}: {' '.join(done.stderr.split())}")
+    return done.stdout
+
+
+def _template(name: str) -> bytes:
+    return Path(str(distribution("tenuto").locate_file(f"tenuto_template/{name}"))).read_bytes()

@@ -1,0 +1,32 @@
+# `tenuto ingest` fills data/raw. Run the stages with `tenuto train`, or with `dvc repro`.
+stages:
+  code:
+    desc: Hash the installed code, so that an upgrade reruns the stages that it affects.
+    cmd: tenuto stage code
+    always_changed: true
+    outs:
+      - reports/features.sha256: {cache: false}
+      - reports/training.sha256: {cache: false}
+  embeddings:
+    desc: One vector for each participant utterance.
+    cmd: tenuto stage embeddings
+    deps: [data/raw, reports/features.sha256]
+    params: [encoder]
+    outs: [data/embeddings]
+  acoustics:
+    desc: The acoustic tensor, utterances by channels for each interview.
+    cmd: tenuto stage acoustics
+    deps: [data/raw, reports/features.sha256]
+    outs: [data/acoustics]
+  severity:
+    cmd: tenuto stage severity
+    deps: [data/raw, data/embeddings, reports/training.sha256]
+    params: [scale, severity]
+    outs: [models/severity]
+    metrics: [reports/severity.json]
+  risk:
+    cmd: tenuto stage risk
+    deps: [data/raw, data/acoustics, reports/training.sha256]
+    params: [scale, risk]
+    outs: [models/risk]
+    metrics: [reports/risk.json]

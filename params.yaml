@@ -1,0 +1,31 @@
+# The workspace's settings. `tenuto train` reruns whatever a change here affects.
+format: 1
+name: tenuto  # prefixes this workspace's MLflow models and experiments
+scale: phq8  # phq8, phq9, or "LOW:HIGH:CUTOFF" in quotes
+
+encoder:
+  name: sentence-transformers/all-MiniLM-L6-v2  # on Hugging Face, or a folder
+  revision: main
+  languages: []  # ISO 639-1 codes; empty takes them from the model card, or else from the corpus
+
+severity:
+  min_words: 5  # abstain on less speech than this
+  folds: 5
+  seeds: [0, 1]
+  epochs: 40
+  patience: 6
+  batch_size: 32
+  grid:  # every combination runs with every seed
+    hidden: [16, 32]
+    dropout: [0.3]
+    learning_rate: [0.002]
+    weight_decay: [0.1]
+
+risk:
+  min_utterances: 8  # abstain on fewer than this, or than the shortest interview trained on
+  bins: 10
+  specificity: 0.8  # of the flag, out of fold
+  folds: 5
+  seeds: [0, 1, 2]
+  grid:
+    c: [0.01, 0.1, 1.0]  # inverse strength of the penalty
