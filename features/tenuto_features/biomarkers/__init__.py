@@ -1,0 +1,1 @@
+"""Summaries of how each voice channel moves over an interview."""

@@ -1,0 +1,1 @@
+"""Reading corpora, checking them, and storing them in a workspace."""

@@ -1,0 +1,53 @@
+"""Whose speech it is, and what of a transcript is speech."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from tenuto_core.errors import InputError, listed
+from tenuto_core.interview import INTERVIEWER, PARTICIPANT, Utterance
+
+NOT_PARTICIPANT = frozenset([INTERVIEWER, "ellie", "clinician", "doctor", "therapist"])
+MARKUP = re.compile(r"</?[A-Za-z][^<>]{0,60}>|\[[A-Za-z][\w ]{0,30}\]|\b(?:xxx+|scrubbed_entry)\b")
+SPELLED = re.compile(r"\b[a-z](?:_[a-z])+\b")
+
+
+def spoken(text: str) -> str:
+    """Text without transcribers' markup, such as `<laughter>`, and with `p_t_s_d` as `ptsd`."""
+    text = MARKUP.sub(" ", unicodedata.normalize("NFC", text))
+    return " ".join(SPELLED.sub(lambda letters: letters[0].replace("_", ""), text).split())
+
+
+def with_roles(
+    utterances: Sequence[Utterance], participant: str | None = None, interviewers: Collection[str] = ()
+) -> tuple[Utterance, ...]:
+    """Replace speakers' names, blank where there is none, with roles, and clean the text."""
+    chosen = _participant({_name(u.speaker) for u in utterances}, participant, interviewers)
+    return tuple(
+        replace(u, text=spoken(u.text), speaker=PARTICIPANT if _name(u.speaker) == chosen else INTERVIEWER)
+        for u in utterances
+    )
+
+
+def _participant(speakers: set[str], named: str | None, interviewers: Collection[str]) -> str | None:
+    """Never a guess: scoring the interviewer's words would give a wrong answer about the patient."""
+    if speakers <= {""}:
+        return ""
+    everyone = listed(repr(speaker[:40]) if speaker else "(blank)" for speaker in sorted(speakers))
+    if named:
+        if _name(named) not in speakers:
+            raise InputError(f"participant: {named[:40]!r} does not speak; the speakers are {everyone}")
+        return _name(named)
+    candidates = speakers - {INTERVIEWER, *map(_name, interviewers)}
+    if PARTICIPANT in candidates:
+        return PARTICIPANT
+    if candidates <= NOT_PARTICIPANT and not interviewers and len(candidates) < 2:
+        return None
+    if len(candidates) > 1 or candidates == {""}:
+        raise InputError(f"participant: say which speaker is the participant, of {everyone}")
+    return next(iter(candidates), None)
+
+
+def _name(speaker: str) -> str:
+    return " ".join(speaker.casefold().split())

@@ -1,0 +1,1 @@
+"""An interview's words as vectors."""

@@ -1,0 +1,42 @@
+"""Which encoder a name means: its exact revision, and the languages that it covers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenuto_core.errors import TenutoError
+from tenuto_core.hashing import folder_hash
+from tenuto_core.settings import EncoderSettings
+
+
+@dataclass(frozen=True)
+class EncoderSource:
+    name: str
+    revision: str  # a commit on the hub, or the hash of a folder
+    languages: tuple[str, ...]  # empty where nobody has said
+
+
+def resolve(settings: EncoderSettings) -> EncoderSource:
+    """Pin the encoder, so that serving embeds exactly as training did."""
+    from huggingface_hub import ModelCard, errors, hf_hub_download
+
+    name = settings.name
+    if Path(name).is_dir():
+        name, revision, card = str(Path(name).resolve()), folder_hash(Path(name)), Path(name, "README.md")
+    else:
+        name = name if "/" in name else f"sentence-transformers/{name}"
+        try:
+            revision = Path(hf_hub_download(name, "config.json", revision=settings.revision)).parent.name
+        except (OSError, ValueError) as error:
+            raise TenutoError(
+                f"cannot fetch the encoder {name} ({type(error).__name__}): "
+                "check encoder.name in params.yaml, which is OWNER/NAME or a folder, and the connection"
+            ) from None
+        try:
+            card = Path(hf_hub_download(name, "README.md", revision=revision))
+        except errors.EntryNotFoundError:
+            return EncoderSource(name, revision, tuple(settings.languages))
+
+    declared = ModelCard.load(card, ignore_metadata_errors=True).data.to_dict() if card.exists() else {}
+    tags = [declared.get(key) or [] for key in ("language", "language_bcp47")]
+    codes = {str(tag).split("-")[0] for entry in tags for tag in ([entry] if isinstance(entry, str) else entry)}
+    return EncoderSource(name, revision, tuple(settings.languages or sorted(codes - {"multilingual"})))
