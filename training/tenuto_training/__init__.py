@@ -1,0 +1,1 @@
+"""Arrays to bundles, and bundles to registered, promoted versions."""

@@ -1,0 +1,64 @@
+"""All that serving needs of a trained model, as safetensors and JSON. No pickle, and nothing about any one person."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from tenuto_core.arrays import Tensors
+from tenuto_core.errors import TenutoError
+
+FORMAT = 1
+MANIFEST = "bundle.json"
+WEIGHTS = "weights.safetensors"
+CHECKSUMS = "checksums.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    model: str
+    scale: str
+    config: dict[str, Any]  # feature settings, calibration and abstention limits
+    tensors: Tensors
+    reference: dict[str, list[float]] = field(default_factory=dict)  # quantiles of each drift signal, out of fold
+    evidence: dict[str, Any] = field(default_factory=dict)  # against a constant, for promotion
+    metrics: dict[str, float] = field(default_factory=dict)
+    lineage: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: Path) -> None:
+        manifest = {"format": FORMAT, **{f.name: getattr(self, f.name) for f in fields(self) if f.name != "tensors"}}
+        files = {MANIFEST: json.dumps(manifest, indent=1).encode(), WEIGHTS: safetensors.numpy.save(self.tensors)}
+        files[CHECKSUMS] = json.dumps(_checksums(files), indent=1).encode()
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bundle":
+        try:
+            files = {name: (folder / name).read_bytes() for name in (MANIFEST, WEIGHTS)}
+            intact = json.loads((folder / CHECKSUMS).read_bytes()) == _checksums(files)
+        except (OSError, ValueError):
+            intact = False
+        if not intact:
+            raise TenutoError("the model's files are missing or fail their checksums: restore them, or train again")
+        manifest = json.loads(files[MANIFEST])
+        if manifest.pop("format") > FORMAT:
+            raise TenutoError("the model was trained by a newer Tenuto: upgrade")
+        return cls(**manifest, tensors=safetensors.numpy.load(files[WEIGHTS]))
+
+
+def _checksums(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    """The tensors named `PREFIX.…`, without that prefix."""
+    return {name.removeprefix(f"{prefix}."): value for name, value in tensors.items() if name.startswith(f"{prefix}.")}
+
+
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}.{name}": value for name, value in tensors.items()}

@@ -1,0 +1,36 @@
+"""The DVC pipeline: running it, and what each of its stages does."""
+
+import json
+from typing import Any
+
+from tenuto_core import versioning
+from tenuto_core.errors import TenutoError
+from tenuto_core.prediction import MODELS
+from tenuto_core.workspace import Workspace
+from tenuto_training.registry import Registry
+
+
+def train(workspace: Workspace) -> list[dict[str, Any]]:
+    """Bring the pipeline up to date, and make each model that the corpus supports the challenger.
+
+    Registering happens here, outside the graph, because a stage restored from DVC's run cache has no side effects.
+    """
+    with workspace.lock("pipeline", versioning.BUSY):
+        versioning.require_raw_data_checked_out(workspace)
+        if not workspace.data("raw.dvc").exists():
+            raise TenutoError("there is nothing to train on: add a corpus with `tenuto ingest PATH`")
+        registry = Registry(workspace)
+        versioning.dvc(workspace, "repro")
+        versioning.commit(workspace, "Run the pipeline")
+        outcomes = [_register(workspace, registry, model) for model in MODELS]
+    if all(outcome["status"] == "skipped" for outcome in outcomes):
+        raise TenutoError("no model could train. " + " ".join(f"{o['name']}: {o['reason']}." for o in outcomes))
+    return outcomes
+
+
+def _register(workspace: Workspace, registry: Registry, model: str) -> dict[str, Any]:
+    report = json.loads(workspace.report(f"{model}.json").read_bytes())
+    if "reason" in report:
+        return {"name": model, "status": "skipped", **report}
+    version, new = registry.register(workspace.bundle(model))
+    return {"name": model, "status": "registered" if new else "unchanged", "version": version.version, **report}

@@ -1,0 +1,173 @@
+"""MLflow: runs, versions and aliases. Nothing else imports it."""
+
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from tenuto_core import process
+from tenuto_core.errors import NotReadyError, TenutoError
+from tenuto_core.hashing import folder_hash
+from tenuto_core.prediction import MODELS
+from tenuto_core.workspace import Workspace
+from tenuto_training.bundle import Bundle
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+CHAMPION = "champion"
+CHALLENGER = "challenger"
+ARTIFACT = "bundle"
+NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")  # the second is MLflow's word for a missing alias
+LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    version: int
+    aliases: list[str]
+    registered_name: str
+    run_id: str
+    bundle_hash: str
+
+
+class Registry:
+    """The workspace's own MLflow store, opened directly: no server has to be running."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        process.prepare()
+        from mlflow import MlflowClient
+
+        self._prefix = workspace.settings.name
+        database = workspace.private("mlflow.db")
+        self.uri = f"sqlite:///{quote(str(database))}"
+        self.artifacts = workspace.private("artifacts").as_uri()
+        with workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
+            self._client = MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
+            self._client.search_registered_models(max_results=1)  # makes the tables, under the lock
+            _follow_move(database, self.artifacts)
+
+    def start_run(
+        self, model: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str], parent: str | None = None
+    ) -> str:
+        title = self._registered_name(model)
+        experiment = self._client.get_experiment_by_name(title)
+        if experiment and experiment.lifecycle_stage != "active":
+            self._client.restore_experiment(experiment.experiment_id)
+        number = experiment.experiment_id if experiment else self._client.create_experiment(title, self.artifacts)
+        family = {"mlflow.parentRunId": parent} if parent else {}
+        run_id = str(self._client.create_run(number, run_name=name, tags={**tags, **family}).info.run_id)
+        self.log_params(run_id, params)
+        return run_id
+
+    def log_params(self, run_id: str, params: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        self._client.log_batch(run_id, params=[Param(key, str(value)) for key, value in params.items()])
+
+    def log_metrics(self, run_id: str, metrics: Mapping[str, float], step: int = 0) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        self._client.log_batch(run_id, metrics=[Metric(key, value, now, step) for key, value in metrics.items()])
+
+    def end_run(self, run_id: str, status: str = "FINISHED") -> None:
+        self._client.set_terminated(run_id, status)
+
+    def register(self, folder: Path) -> tuple[Version, bool]:
+        """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether."""
+        bundle, bundle_hash = Bundle.load(folder), folder_hash(folder)
+        known = next((v for v in self.versions(bundle.model) if v.bundle_hash == bundle_hash), None)
+        if known is None:
+            title, run_id = self._registered_name(bundle.model), self._run_of(bundle)
+            self._client.log_artifacts(run_id, str(folder), ARTIFACT)
+            if not self._client.search_registered_models(f"name = '{title}'"):
+                self._client.create_registered_model(title)
+            source = f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
+            created = self._client.create_model_version(title, source, run_id, tags={"bundle_hash": bundle_hash})
+        version = known or _version(bundle.model, created)
+        self.set_alias(version, CHALLENGER)
+        return self.require(bundle.model, version.version), known is None
+
+    def versions(self, model: str) -> list[Version]:
+        found = self._client.search_model_versions(f"name = '{self._registered_name(model)}'")
+        return [self.require(model, number) for number in sorted(int(version.version) for version in found)]
+
+    def find(self, model: str, which: str | int) -> Version | None:
+        """By alias or by number."""
+        title = self._registered_name(model)
+        with _unless_missing():
+            if isinstance(which, int):
+                return _version(model, self._client.get_model_version(title, str(which)))
+            return _version(model, self._client.get_model_version_by_alias(title, which))
+        return None
+
+    def require(self, model: str, which: str | int) -> Version:
+        if found := self.find(model, which):
+            return found
+        if isinstance(which, int):
+            raise TenutoError(f"{model} has no version {which}: see `tenuto models`")
+        promotable = which == CHAMPION and self.find(model, CHALLENGER)
+        raise NotReadyError(f"{model} has no {which}: run `tenuto {f'promote {model}' if promotable else 'train'}`")
+
+    def fetch(self, version: Version) -> Bundle:
+        with tempfile.TemporaryDirectory() as scratch:
+            with _unless_missing():
+                self._client.download_artifacts(version.run_id, ARTIFACT, scratch)
+            try:
+                return Bundle.load(Path(scratch, ARTIFACT))
+            except TenutoError as error:
+                raise TenutoError(f"{version.name} version {version.version}: {error}") from None
+
+    def set_alias(self, version: Version, alias: str) -> None:
+        self._client.set_registered_model_alias(version.registered_name, alias, str(version.version))
+
+    def _registered_name(self, model: str) -> str:
+        if model not in MODELS:
+            raise TenutoError(f"there is no model {model!r}: use {' or '.join(MODELS)}")
+        return f"{self._prefix}-{model}"
+
+    def _run_of(self, bundle: Bundle) -> str:
+        """The run that trained it, or a new one for a bundle that `dvc pull` brought from another store."""
+        with _unless_missing():
+            return str(self._client.get_run(bundle.lineage["run_id"]).info.run_id)
+        run_id = self.start_run(bundle.model, "pulled", {}, {key: str(value) for key, value in bundle.lineage.items()})
+        self.log_metrics(run_id, bundle.metrics)
+        self.end_run(run_id)
+        return run_id
+
+
+def _version(model: str, found: "ModelVersion") -> Version:
+    bundle_hash = found.tags.get("bundle_hash", "")
+    return Version(model, int(found.version), sorted(found.aliases), found.name, found.run_id or "", bundle_hash)
+
+
+@contextmanager
+def _unless_missing() -> Iterator[None]:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code not in NOT_FOUND:
+            raise
+
+
+def _follow_move(database: Path, artifacts: str) -> None:
+    """MLflow stores absolute paths. Rewrite them if the workspace has been moved or copied."""
+    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
+        query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE '%/.tenuto/artifacts'"
+        for old in {location for (location,) in connection.execute(query)} - {artifacts}:
+            for table, column in LOCATIONS:
+                connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, artifacts))

@@ -1,0 +1,1 @@
+"""Deciding whether a version may serve, and moving the alias."""

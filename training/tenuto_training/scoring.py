@@ -1,0 +1,23 @@
+"""From a bundle to something that scores interviews. `predict` and the endpoints both come through here."""
+
+from typing import Protocol
+
+from tenuto_core.interview import Interview
+from tenuto_core.prediction import Prediction
+from tenuto_training.bundle import Bundle
+
+
+class Scorer(Protocol):
+    def predict(self, interview: Interview) -> Prediction: ...
+
+
+def load_scorer(bundle: Bundle) -> Scorer:
+    """Ready to answer at full speed. The imports are late so that `risk` does not load torch."""
+    if bundle.model == "risk":
+        from tenuto_training.risk.model import RiskModel
+
+        return RiskModel(bundle)
+
+    from tenuto_training.severity.model import SeverityScorer
+
+    return SeverityScorer(bundle)

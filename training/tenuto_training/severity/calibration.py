@@ -1,0 +1,56 @@
+"""One distribution from the members' outputs: a cumulative logit, shaped by the scores' own distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from tenuto_core.arrays import FloatArray, IntArray
+
+# The two members' weights, an offset, the log spread and its slope on the networks' log sigma, and the log of the
+# position at which the members are trusted by half. A weight may not be negative: out of fold, a member that has
+# learned nothing is slightly anti-correlated with the scores, which would pass for skill.
+START = (1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
+BOUNDS = ((0, None), (0, None), (None, None), (-2, 2), (0, 2), (-3, 6))
+PENALTY = 0.05
+
+
+def marginal(observed: IntArray, size: int) -> FloatArray:
+    """The constant prediction: how often each score was seen, with one more interview shared among all: (K,)."""
+    return (np.bincount(observed, minlength=size) + 1 / size) / (len(observed) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    prior: FloatArray  # (K,)
+    coefficients: FloatArray
+
+    def __call__(self, members: FloatArray) -> FloatArray:
+        """Rows of network mean, network log sigma, linear mean and position, (N, 4) -> probabilities (N, K).
+
+        Early in an interview the answer stays near the prior, whatever the members say.
+        """
+        network, log_sigma, linear, position = members.T
+        network_weight, linear_weight, offset, spread, slope, log_half = self.coefficients
+        trust = position / (position + np.exp(log_half))
+        location = trust * (network_weight * network + linear_weight * linear + offset)
+        scale = np.exp(trust * (spread + slope * log_sigma))
+        below = expit((logit(self.prior.cumsum()[:-1]) - location[:, None]) / scale[:, None])
+        return np.asarray(np.diff(below, prepend=0, append=1))
+
+
+def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Calibrator:
+    """Maximum likelihood on out-of-fold outputs, a (T, 4) array and a score's index for each interview.
+
+    Whole interviews carry half of the weight, and their first utterance, quarter and half share the rest.
+    """
+    prior = marginal(observed, size)
+    rows = np.concatenate([each[[0, len(each) // 4, len(each) // 2, -1]] for each in steps]).astype(np.float64)
+    weights, truth = np.tile([1 / 6, 1 / 6, 1 / 6, 1 / 2], len(steps)), np.repeat(observed, 4)
+
+    def loss(coefficients: FloatArray) -> float:
+        likelihood = Calibrator(prior, coefficients)(rows)[np.arange(len(rows)), truth]
+        return float(-weights @ np.log(likelihood + 1e-12) + PENALTY * coefficients @ coefficients)
+
+    return Calibrator(prior, minimize(loss, START, method="L-BFGS-B", bounds=BOUNDS).x)
