@@ -1,0 +1,40 @@
+"""Tenuto: from clinical interviews to monitored, uncertainty-aware endpoints.
+
+Imports are late throughout, so that `tenuto --help` does not wait for torch or MLflow.
+"""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tenuto_core.errors import InputError, TenutoError
+
+if TYPE_CHECKING:
+    from tenuto.model import Model
+    from tenuto_core.interview import Interview
+
+__all__ = ["TenutoError", "load", "read_interview"]
+
+
+def read_interview(path: str | Path, participant: str | None = None, interviewers: Collection[str] = ()) -> "Interview":
+    """One interview, from a transcript, a table of acoustics, or a DAIC-WOZ `ID_P` folder or archive."""
+    from tenuto_features.corpus.readers import read_interviews
+    from tenuto_features.corpus.recording import Reading
+
+    interviews = read_interviews(Path(path), Reading(participant, interviewers))
+    first = next(interviews)
+    if next(interviews, None):
+        raise InputError(f"{path} holds several interviews: give one, or use `tenuto predict`")
+    return first
+
+
+def load(model: str, alias: str = "champion", workspace: str | Path = ".") -> "Model":
+    """The version of `severity` or `risk` that holds an alias, ready to predict with no server."""
+    from tenuto.model import Model
+    from tenuto_core.workspace import Workspace
+    from tenuto_training.registry import Registry
+    from tenuto_training.scoring import load_scorer
+
+    registry = Registry(Workspace.open(workspace))
+    version = registry.require(model, alias)
+    return Model(model, version.version, load_scorer(registry.fetch(version)))

@@ -1,0 +1,93 @@
+"""The command line's grammar."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tenuto_core.prediction import MODELS
+
+SCOPES = ("predict", "label", "review", "admin")
+STAGES = ("code", "embeddings", "acoustics", "severity", "risk")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    parser = ArgumentParser(prog="tenuto", description="From clinical interviews to monitored endpoints.")
+    parser.add_argument("-C", dest="workspace", type=Path, default=Path(), metavar="DIR", help="the workspace")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    demo = _add(commands, "demo", "train and serve both models on a synthetic corpus")
+    demo.add_argument("folder", nargs="?", type=Path, default=Path("tenuto-demo"), metavar="DIR")
+    demo.add_argument("--port", type=_port, help="default: 8000, or any free one")
+
+    init = _add(commands, "init", "make a workspace")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("--scale", type=_scale, help="phq8 (the default), phq9 or LOW:HIGH:CUTOFF")
+    init.add_argument("--encoder", metavar="NAME", help="a sentence encoder on Hugging Face, or a folder")
+
+    ingest = _add(commands, "ingest", "add a corpus to DVC and check it")
+    ingest.add_argument("path", type=Path, metavar="PATH")
+    ingest.add_argument("--source", metavar="NAME", help="keeps this corpus's ids apart from others'")
+    _add_speakers(ingest)
+
+    _add(commands, "train", "run the pipeline and register each model as challenger")
+    _add(commands, "models", "list the registered versions")
+
+    promote = _add(commands, "promote", "make the challenger the champion")
+    promote.add_argument("model", choices=MODELS)
+    promote.add_argument("--version", type=int, metavar="N", help="instead of the challenger")
+    promote.add_argument("--override", action="store_true", help="even if it does not beat a constant")
+    promote.add_argument("--reason", metavar="TEXT", help="why; it goes into the ledger")
+
+    predict = _add(commands, "predict", "score files or a corpus, with no server")
+    predict.add_argument("model", choices=MODELS)
+    predict.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    predict.add_argument("--alias", choices=("champion", "challenger"), default="champion")
+    _add_speakers(predict)
+
+    keys = commands.add_parser("keys", help="manage API keys").add_subparsers(required=True, metavar="ACTION")
+    create = _add(keys, "create", "make a key, and show it once", "keys_create")
+    create.add_argument("name", metavar="NAME")
+    create.add_argument("--scope", required=True, nargs="+", action="extend", choices=SCOPES)
+    _add(keys, "list", "list the keys", "keys_list")
+    _add(keys, "revoke", "end a key", "keys_revoke").add_argument("name", metavar="NAME")
+
+    up = _add(commands, "up", "run the services until Ctrl-C")
+    up.add_argument("--host", default="127.0.0.1", help="default: loopback only")
+    up.add_argument("--port", type=_port, default=8000, help="default: 8000; 0 picks a free one")
+
+    _add(commands, "status", "show the services and models")
+    commands.add_parser("stage", help="run one stage; DVC calls this").add_argument("name", choices=STAGES)
+
+    arguments = parser.parse_args(argv)
+    if arguments.command == "promote" and arguments.override != bool((arguments.reason or "").strip()):
+        promote.error("--override and --reason TEXT go together")
+    return arguments
+
+
+def _add(commands: Any, name: str, summary: str, function: str | None = None) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.add_argument("--json", action="store_true", help="print one JSON value")
+    parser.set_defaults(command=function or name)
+    return parser
+
+
+def _add_speakers(parser: ArgumentParser) -> None:
+    who = parser.add_mutually_exclusive_group()
+    who.add_argument("--participant", metavar="NAME", help="the participant's speaker name")
+    who.add_argument("--interviewer", metavar="NAME", nargs="+", action="extend", default=[], help="everyone else's")
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65_535:
+        raise ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
+
+
+def _scale(text: str) -> object:
+    from tenuto_core.scale import Scale
+
+    try:
+        return Scale.parse(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

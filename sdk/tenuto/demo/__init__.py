@@ -1,0 +1,88 @@
+"""`tenuto demo`: the whole path, from a synthetic corpus to live endpoints."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+
+from tenuto.demo.corpus import write_corpus
+from tenuto_core.errors import TenutoError
+from tenuto_core.ledger import keys, open_ledger
+from tenuto_core.prediction import MODELS
+from tenuto_core.process import progress
+from tenuto_core.versioning import create_workspace
+from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.ingest import ingest
+from tenuto_features.corpus.readers import open_corpus
+from tenuto_features.corpus.recording import Reading
+from tenuto_services.supervisor import LOOPBACK, claim_port, free_port, running
+from tenuto_training.pipeline import train
+from tenuto_training.release.promotion import promote
+
+SOURCE = "synthetic"
+MARKER = "demo"
+USUAL_PORT = 8000
+EXAMPLE = ["I lie awake for hours.", "Nothing is fun any more.", "I took the bus here.", "I am exhausted all day."]
+
+
+@contextmanager
+def running_demo(folder: Path, port: int | None) -> Iterator[dict[str, Any]]:
+    """Serve for the length of the block, and give the addresses, a key and an answer from each model."""
+    port = free_port(USUAL_PORT) if port is None else claim_port(LOOPBACK, port)
+    workspace = _workspace(folder)
+    corpus = workspace.data(SOURCE)
+    progress(f"step 1 of 4: writing a synthetic corpus to {corpus}")
+    write_corpus(corpus)
+    ingest(workspace, corpus, Reading(), SOURCE)
+    progress("step 2 of 4: training")
+    train(workspace)
+    progress("step 3 of 4: promoting")
+    for model in MODELS:
+        promote(workspace, model)
+    ledger = open_ledger(workspace)
+    with suppress(TenutoError):  # an earlier demo's
+        keys.revoke_key(ledger, "demo")
+    key = keys.create_key(ledger, "demo", ["predict", "label"])
+    progress("step 4 of 4: serving")
+    with running(workspace, LOOPBACK, port) as addresses:
+        request = {"utterances": [{"text": text} for text in EXAMPLE]}
+        yield {
+            **asdict(addresses),
+            "key": key,
+            "answers": _send_test_split(corpus, addresses.api, key),
+            "request": request,
+        }
+
+
+def _workspace(folder: Path) -> Workspace:
+    """A new one, or an earlier demo's. Synthetic interviews must never join a real workspace."""
+    workspace = Workspace(folder.resolve())
+    if workspace.exists() and workspace.private(MARKER).exists():
+        return workspace
+    if folder.exists() and any(folder.iterdir()):
+        raise TenutoError(f"{folder} is not empty, and is not an earlier demo: give another folder")
+    create_workspace(folder).private(MARKER).touch()
+    return workspace
+
+
+def _send_test_split(folder: Path, url: str, key: str) -> dict[str, Any]:
+    """Give `/metrics` traffic and labels to show. Returns the last interview's answers."""
+    corpus, answers = open_corpus(folder, Reading()), {}
+    with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=60, trust_env=False) as client:
+        for name, labels in corpus.labels.items():
+            interview = corpus.recordings[name]().aligned() if labels.split == "test" else None
+            if interview and (voice := interview.acoustics):
+                rows = np.where(np.isfinite(voice.rows), voice.rows, np.array(None)).tolist()
+                bodies = {
+                    "severity": {"utterances": [{"text": turn.text} for turn in interview.turns]},
+                    "risk": {"acoustics": {"channels": voice.channels, "rows": rows}},
+                }
+                for model, body in bodies.items():
+                    answers[model] = client.post(f"/v1/{model}", json=body).raise_for_status().json()
+                label = {"prediction_id": answers["severity"]["prediction_id"], "score": labels.score}
+                client.post("/v1/labels", json=label).raise_for_status()
+    return answers

@@ -1,0 +1,1 @@
+"""How the served models are doing, read from the ledger."""

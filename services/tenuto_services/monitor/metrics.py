@@ -1,0 +1,89 @@
+"""`/metrics`. Every figure comes from the ledger, so none is lost when a replica restarts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import Connection, Engine, func, select
+
+from tenuto_core.ledger.tables import labels, predictions, requests
+from tenuto_core.ledger.traffic import BUCKETS_MS
+from tenuto_services.monitor.figures import live_figures
+
+VERSION = ["model", "version"]
+
+
+def metrics_routes(ledger: Engine) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(LedgerCollector(ledger)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router
+
+
+@dataclass
+class LedgerCollector(Collector):
+    ledger: Engine
+
+    def collect(self) -> list[Metric]:
+        with self.ledger.connect() as connection:
+            return [*_requests(connection), *_answers(connection), *_health(connection)]
+
+
+def _requests(connection: Connection) -> Iterator[Metric]:
+    totals, by_route = Counter[tuple[str, str]](), defaultdict(list)
+    for row in connection.execute(requests.select()):
+        totals[row.route, str(row.code)] += row.total
+        if row.code == 200:  # quick refusals would flatter the latency
+            by_route[row.route].append(row)
+
+    counter = CounterMetricFamily("tenuto_requests", "HTTP requests to keyed routes.", labels=["route", "code"])
+    for key, total in totals.items():
+        counter.add_metric(key, total)
+    latency = HistogramMetricFamily("tenuto_request_duration_seconds", "Time to a 200 answer.", labels=["route"])
+    for route, rows in by_route.items():
+        buckets = [(str(ms / 1000), sum(row.total for row in rows if row.bucket <= ms)) for ms in BUCKETS_MS]
+        latency.add_metric([route], [*buckets, ("+Inf", totals[route, "200"])], sum(row.seconds for row in rows))
+    yield from (counter, latency)
+
+
+def _answers(connection: Connection) -> Iterator[Metric]:
+    answers = CounterMetricFamily("tenuto_predictions", "Answers, scored or abstained.", labels=VERSION)
+    abstentions = CounterMetricFamily("tenuto_abstentions", "Answers that gave no numbers.", labels=VERSION)
+    version = (predictions.c.model, predictions.c.version)
+    query = select(*version, func.count(), func.count().filter(predictions.c.status == "abstained")).group_by(*version)
+    for model, number, total, abstained in connection.execute(query):
+        answers.add_metric([model, str(number)], total)
+        abstentions.add_metric([model, str(number)], abstained)
+    yield from (answers, abstentions)
+    received = connection.scalar(select(func.count()).select_from(labels))
+    yield CounterMetricFamily("tenuto_labels", "Labels received, with repeats and corrections.", received)
+
+
+def _health(connection: Connection) -> Iterator[Metric]:
+    version = GaugeMetricFamily("tenuto_model_version", "The version being served.", labels=["model"])
+    drift = GaugeMetricFamily(
+        "tenuto_drift_score", "Shift of recent answers from the reference, in deviations.", labels=[*VERSION, "signal"]
+    )
+    answers = GaugeMetricFamily("tenuto_drift_answers", "Answers behind the drift score.", labels=VERSION)
+    coverage = GaugeMetricFamily(
+        "tenuto_interval_coverage_ratio", "Share of labels inside the answer's interval.", labels=[*VERSION, "level"]
+    )
+    labelled = GaugeMetricFamily("tenuto_labelled_answers", "Answers behind the coverage.", labels=VERSION)
+    for live in live_figures(connection):
+        which = [live.model, str(live.version)]
+        version.add_metric([live.model], live.version)
+        answers.add_metric(which, live.answers)
+        for signal, value in live.drift.items():
+            drift.add_metric([*which, signal], value)
+        if live.model == "severity":
+            labelled.add_metric(which, live.labelled)
+        for level, value in live.coverage.items():
+            coverage.add_metric([*which, level], value)
+    yield from (version, drift, answers, coverage, labelled)

@@ -1,0 +1,38 @@
+"""The state of a workspace and its services."""
+
+from dataclasses import asdict
+from typing import Any
+
+from tenuto_core.ledger import open_ledger
+from tenuto_core.prediction import MODELS
+from tenuto_core.workspace import Workspace
+from tenuto_services.monitor.figures import live_figures
+from tenuto_services.supervisor import addresses_if_up, ask
+from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
+
+
+def status(workspace: Workspace) -> dict[str, Any]:
+    registry, addresses = Registry(workspace), addresses_if_up(workspace)
+    services, serving = {"serving": "down", "registry": "down"}, dict[str, int | None]()
+    if addresses:
+        if ready := ask(f"{addresses.api}/readyz"):
+            services["serving"] = "up"
+            serving = ready.json()["models"] if ready.is_success else {}
+        if ask(f"{addresses.mlflow}/health"):
+            services["registry"] = "up"
+    with open_ledger(workspace).connect() as connection:
+        figures = {live.model: asdict(live) for live in live_figures(connection)}
+
+    models = {}
+    for model in MODELS:
+        aliases = {
+            alias: found.version if (found := registry.find(model, alias)) else None for alias in (CHAMPION, CHALLENGER)
+        }
+        models[model] = {**aliases, "serving": serving.get(model), "monitoring": figures.get(model)}
+    return {
+        "workspace": workspace.settings.name,
+        "interviews": sum(1 for _ in workspace.data("raw").glob("*/")),
+        "services": services,
+        "addresses": asdict(addresses) if addresses else None,
+        "models": models,
+    }

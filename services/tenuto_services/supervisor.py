@@ -1,0 +1,133 @@
+"""`tenuto up`: MLflow's UI and the endpoints, on one machine."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+import httpx
+import psutil
+
+from tenuto_core import process
+from tenuto_core.cluster import local_ray
+from tenuto_core.errors import TenutoError
+from tenuto_core.ledger import open_ledger
+from tenuto_core.workspace import Workspace
+from tenuto_training.registry import Registry
+
+LOOPBACK = "127.0.0.1"
+MLFLOW_PORT = 5000
+START_SECONDS = 120
+STATE = "up.json"
+
+
+@dataclass(frozen=True)
+class Addresses:
+    api: str
+    metrics: str
+    mlflow: str
+
+
+@contextmanager
+def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
+    """The services, ready, for the length of the block. Enter it inside `process.owning_children`."""
+    with workspace.lock("up", "this workspace is already up: see `tenuto status`"):
+        port = claim_port(host, port)
+        api = str(httpx.URL(scheme="http", host={"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host), port=port))
+        open_ledger(workspace).dispose()
+        process.progress("starting MLflow and Ray Serve")
+        server, mlflow = _start_mlflow(workspace, avoid=port)
+        addresses, state = Addresses(api, f"{api}/metrics", mlflow), workspace.private(STATE)
+        with local_ray(workspace.private("ray.log")):
+            from ray import serve
+
+            from tenuto_services.monitor.metrics import metrics_routes
+            from tenuto_serving import deployments
+
+            logs = workspace.private("serve")
+            try:
+                deployments.start(workspace, host, port, [metrics_routes], logs)
+            except RuntimeError as error:
+                raise TenutoError(f"Ray Serve did not start ({str(error).splitlines()[0]}): see {logs}") from None
+            _await_mlflow(workspace, server, mlflow)
+            me = psutil.Process()
+            state.write_text(json.dumps({"pid": me.pid, "since": me.create_time(), "addresses": asdict(addresses)}))
+            try:
+                yield addresses
+            finally:
+                process.progress("stopping")
+                state.unlink(missing_ok=True)
+                serve.shutdown()  # type: ignore[no-untyped-call]
+
+
+def addresses_if_up(workspace: Workspace) -> Addresses | None:
+    """A killed `up` leaves its file behind, so the process in it is checked."""
+    try:
+        state = json.loads(workspace.private(STATE).read_bytes())
+        alive = abs(psutil.Process(state["pid"]).create_time() - state["since"]) < 2
+    except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+        return None
+    return Addresses(**state["addresses"]) if alive else None
+
+
+def ask(url: str) -> httpx.Response | None:
+    """GET from a service on this machine, never through a proxy."""
+    try:
+        return httpx.get(url, timeout=5, trust_env=False)
+    except httpx.TransportError:
+        return None
+
+
+def claim_port(host: str, port: int) -> int:
+    """Check that a port can be listened on; 0 picks a free one. Serve is slow to report a port that is taken."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+            return int(listener.getsockname()[1])
+    except OSError as error:
+        cause = (error.strerror or "").split(" (")[0]
+        raise TenutoError(f"cannot listen on {host} port {port} ({cause}): choose another --port or --host") from None
+
+
+def free_port(preferred: int) -> int:
+    try:
+        return claim_port(LOOPBACK, preferred)
+    except TenutoError:
+        return claim_port(LOOPBACK, 0)
+
+
+def _start_mlflow(workspace: Workspace, avoid: int) -> tuple[subprocess.Popen[bytes], str]:
+    """Always on loopback, since it has no keys and can move aliases."""
+    port = free_port(0 if avoid == MLFLOW_PORT else MLFLOW_PORT)
+    registry = Registry(workspace)
+    command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
+    stores = [
+        "--backend-store-uri",
+        registry.uri,
+        "--default-artifact-root",
+        registry.artifacts,
+        "--no-serve-artifacts",
+    ]
+    with workspace.private("mlflow.log").open("wb") as log:
+        server = subprocess.Popen(
+            command + stores,
+            env={**process.child_environment(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            cwd=workspace.private(""),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+        )
+    return server, f"http://{LOOPBACK}:{port}"
+
+
+def _await_mlflow(workspace: Workspace, server: subprocess.Popen[bytes], url: str) -> None:
+    """The endpoints do not need the UI, so its failure does not stop them."""
+    deadline = time.monotonic() + START_SECONDS
+    while not ask(f"{url}/health"):
+        if server.poll() is not None or time.monotonic() > deadline:
+            process.progress(f"MLflow's UI did not start: see {workspace.private('mlflow.log')}")
+            return
+        time.sleep(0.2)

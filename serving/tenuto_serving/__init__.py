@@ -1,0 +1,1 @@
+"""Bundles behind one keyed HTTP API, on Ray Serve."""

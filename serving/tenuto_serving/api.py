@@ -1,0 +1,80 @@
+"""The HTTP routes. They know nothing of Ray: a model is anything that fits `Endpoint`."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any, Protocol
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from sqlalchemy import Engine
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from tenuto_core.errors import NotReadyError, TenutoError
+from tenuto_core.interview import Interview
+from tenuto_core.ledger.traffic import record_answer, record_label
+from tenuto_core.prediction import Prediction
+from tenuto_core.scale import Scale
+from tenuto_serving.bodies import LabelBody, RiskBody, SeverityBody
+from tenuto_serving.guard import Guard
+from tenuto_serving.problems import problem_for
+
+SCOPES = {"/v1/severity": "predict", "/v1/risk": "predict", "/v1/labels": "label"}
+
+
+class Endpoint(Protocol):
+    async def predict(self, interview: Interview) -> tuple[int, Prediction]: ...
+
+    async def version(self) -> int | None: ...
+
+
+def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], routers: Sequence[APIRouter]) -> FastAPI:
+    api = FastAPI(
+        title="Tenuto",
+        version=version("tenuto"),
+        docs_url=None,  # these two pages load their scripts from the internet
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        strict_content_type=False,
+        exception_handlers=dict.fromkeys((RequestValidationError, HTTPException, TenutoError, Exception), problem_for),
+    )
+    api.add_middleware(Guard, ledger=ledger, needs=SCOPES)
+    keyed = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])  # for the OpenAPI document
+
+    async def answer(model: str, body: SeverityBody | RiskBody) -> dict[str, Any]:
+        number, prediction = await models[model].predict(body.interview())
+        return await run_in_threadpool(record_answer, ledger, model, number, prediction, body.context())
+
+    @keyed.post("/severity")
+    async def severity(body: SeverityBody) -> dict[str, Any]:
+        """A distribution over the questionnaire's scores, from the participant's words."""
+        return await answer("severity", body)
+
+    @keyed.post("/risk")
+    async def risk(body: RiskBody) -> dict[str, Any]:
+        """The probability of a positive label, from how the voice varies."""
+        return await answer("risk", body)
+
+    @keyed.post("/labels")
+    def labels(body: LabelBody) -> dict[str, str]:
+        """The outcome of an interview. A later label corrects an earlier one."""
+        record_label(ledger, body.outcome(), scale)
+        return {"status": "recorded"}
+
+    @api.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        return {"status": "alive"}
+
+    @api.get("/readyz")
+    async def readyz() -> dict[str, Any]:
+        """Ready once a model can answer. Gives the version that each is serving."""
+        versions = await asyncio.gather(*(model.version() for model in models.values()))
+        if not any(versions):
+            raise NotReadyError("no model is being served: run `tenuto promote MODEL`")
+        return {"status": "ready", "models": dict(zip(models, versions, strict=True))}
+
+    for router in (keyed, *routers):
+        api.include_router(router)
+    return api

@@ -1,0 +1,96 @@
+"""Request bodies, and the interviews that they describe."""
+
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+
+from tenuto_core.errors import InputError
+from tenuto_core.interview import MAX_CHANNELS, MAX_CHARACTERS, MAX_UTTERANCES, Acoustics, Interview, Utterance
+from tenuto_core.ledger.traffic import Context, Label
+from tenuto_features.corpus.speakers import with_roles
+
+
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e100, le=1e100)]
+Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class UtteranceBody(Body):
+    text: Annotated[str, Field(strict=True, max_length=MAX_CHARACTERS)]
+    speaker: Annotated[str, Field(max_length=200)] | None = None
+    start: Number | None = None
+    end: Number | None = None
+
+
+class AcousticsBody(Body):
+    channels: Annotated[list[Name], Field(min_length=1, max_length=MAX_CHANNELS)]
+    rows: Annotated[
+        list[Annotated[list[Number | None], Field(max_length=MAX_CHANNELS, fail_fast=True)]],
+        Field(max_length=MAX_UTTERANCES, fail_fast=True),
+    ]
+
+
+class InterviewBody(Body):
+    person: Name | None = None
+    participant: Name | None = None
+    interviewed_at: Moment | None = None
+    attributes: Annotated[dict[Name, Annotated[str, Field(max_length=200)] | StrictBool], Field(max_length=50)] = {}
+    monitored: StrictBool = True
+    retain: Literal[False] = False
+    trajectory: Literal[False] = False
+
+    def context(self) -> Context:
+        at = self.interviewed_at.timestamp() if self.interviewed_at else time.time()
+        return Context(self.person, at, self.attributes, self.monitored)
+
+
+class SeverityBody(InterviewBody):
+    utterances: Annotated[list[UtteranceBody], Field(max_length=MAX_UTTERANCES, fail_fast=True)]
+
+    def interview(self) -> Interview:
+        utterances = [Utterance(u.text, u.speaker or "", u.start, u.end) for u in self.utterances]
+        return Interview(utterances=tuple(u for u in with_roles(utterances, self.participant) if u.text))
+
+
+class RiskBody(InterviewBody):
+    acoustics: AcousticsBody
+
+    def interview(self) -> Interview:
+        channels, rows = self.acoustics.channels, self.acoustics.rows
+        for number, row in enumerate(rows):
+            if len(row) != len(channels):
+                raise InputError(f"acoustics.rows.{number}: {len(row)} values for {len(channels)} channels")
+        return Interview(acoustics=Acoustics(tuple(channels), np.array(rows, float).reshape(-1, len(channels))))
+
+
+class LabelBody(Body):
+    score: Annotated[int, BeforeValidator(_no_boolean)] | None = None
+    label: Annotated[int, Field(ge=0, le=1)] | None = None
+    prediction_id: Name | None = None
+    person: Name | None = None
+    measured_at: Moment | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.score is None and self.label is None:
+            raise ValueError("give `score` or `label`")
+        if self.prediction_id is None and (self.person is None or self.measured_at is None):
+            raise ValueError("give `prediction_id`, or `person` and `measured_at`")
+        return self
+
+    def outcome(self) -> Label:
+        at = self.measured_at.timestamp() if self.measured_at else None
+        return Label(self.score, self.label, self.prediction_id, self.person, at)

@@ -1,0 +1,37 @@
+"""Errors as RFC 9457 problem documents. None repeats the text that was sent."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from tenuto_core.errors import InputError, NotReadyError, listed
+
+RETRY_SOON = {"Retry-After": "5"}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    document = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return JSONResponse(document, status, headers, media_type="application/problem+json")
+
+
+async def problem_for(_: Request, error: Exception) -> JSONResponse:
+    match error:
+        case RequestValidationError():
+            faults = (f"{_field(fault)}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors())
+            return problem(422, listed(faults))
+        case InputError():
+            return problem(422, str(error))
+        case NotReadyError():
+            return problem(503, str(error), RETRY_SOON)
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+    return problem(500, "the server failed; its log has the cause")
+
+
+def _field(fault: Mapping[str, tuple[str | int, ...] | str]) -> str:
+    path = () if fault["type"] == "json_invalid" else fault["loc"][1:]
+    return ".".join(str(part)[:40] for part in path).encode(errors="replace").decode() or "body"
