@@ -1,5 +1,6 @@
 """The Ray Serve application: a deployment for each model, behind one for the API."""
 
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,9 @@ def start(workspace: Workspace, host: str, port: int, routes: Sequence[Routes], 
         for name in MODELS
     }
     api = serve.deployment(serve.ingress()(ApiReplica), name="api", max_ongoing_requests=2 * MAX_IN_FLIGHT, **shared)
-    logging = {"logs_dir": str(logs), "log_level": "WARNING", "enable_access_log": False}
-    serve.start(http_options={"host": host, "port": port, "request_timeout_s": TIMEOUT_SECONDS}, logging_config=logging)
-    serve.run(api.bind(workspace, routes, **models), name="tenuto", logging_config=logging)
+    logging.getLogger("ray.serve").setLevel(logging.WARNING)
+    to_files = {"logs_dir": str(logs), "log_level": "WARNING", "enable_access_log": False}
+    serve.start(
+        http_options={"host": host, "port": port, "request_timeout_s": TIMEOUT_SECONDS}, logging_config=to_files
+    )
+    serve.run(api.bind(workspace, routes, **models), name="tenuto", logging_config=to_files)

@@ -1,6 +1,5 @@
 """Adding a corpus to a workspace."""
 
-import hashlib
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.recording import Corpus, Finding, Labels, Reading
 from tenuto_features.corpus.store import Record
 
-DRAWN_SPLITS = ("train", "train", "train", "dev", "test")
+DRAWN_SPLITS = ("train", "dev", "test", "train", "train")
 
 
 @dataclass(frozen=True)
@@ -88,14 +87,11 @@ def _stage(corpus: Corpus, source: str, scratch: Path) -> tuple[list[Record], li
 
 
 def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Record]:
-    """Where no split is given, a person keeps the one they have, or draws one by a hash of their name."""
-    known = {record.person: record.labels.split for record in (*stored, *records) if record.labels.split}
-
-    def split(record: Record) -> str:
-        draw = int.from_bytes(hashlib.sha256(record.labels.person.encode()).digest())
-        return record.labels.split or known.get(record.person) or DRAWN_SPLITS[draw % len(DRAWN_SPLITS)]
-
-    return [replace(record, labels=replace(record.labels, split=split(record))) for record in records]
+    """Where no split is given, a person keeps the one they have. New people are dealt out in order of their label."""
+    splits = {record.person: record.labels.split for record in (*stored, *records) if record.labels.split}
+    for record in sorted(records, key=lambda r: (r.labels.score or 0, r.labels.label or 0, r.key)):
+        splits.setdefault(record.person, DRAWN_SPLITS[len(splits) % len(DRAWN_SPLITS)])
+    return [replace(r, labels=replace(r.labels, split=r.labels.split or splits[r.person])) for r in records]
 
 
 def _move_in(record: Record, staged: Path, raw: Path) -> None:

@@ -25,6 +25,7 @@ def marginal(observed: IntArray, size: int) -> FloatArray:
 class Calibrator:
     prior: FloatArray  # (K,)
     coefficients: FloatArray
+    horizon: int  # utterances; trust stops growing here, since longer interviews were too few to check it on
 
     def __call__(self, members: FloatArray) -> FloatArray:
         """Rows of network mean, network log sigma, linear mean and position, (N, 4) -> probabilities (N, K).
@@ -33,6 +34,7 @@ class Calibrator:
         """
         network, log_sigma, linear, position = members.T
         network_weight, linear_weight, offset, spread, slope, log_half = self.coefficients
+        position = np.minimum(position, self.horizon)
         trust = position / (position + np.exp(log_half))
         location = trust * (network_weight * network + linear_weight * linear + offset)
         scale = np.exp(trust * (spread + slope * log_sigma))
@@ -45,12 +47,12 @@ def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Ca
 
     Whole interviews carry half of the weight, and their first utterance, quarter and half share the rest.
     """
-    prior = marginal(observed, size)
+    prior, horizon = marginal(observed, size), int(np.quantile([len(each) for each in steps], 0.95))
     rows = np.concatenate([each[[0, len(each) // 4, len(each) // 2, -1]] for each in steps]).astype(np.float64)
     weights, truth = np.tile([1 / 6, 1 / 6, 1 / 6, 1 / 2], len(steps)), np.repeat(observed, 4)
 
     def loss(coefficients: FloatArray) -> float:
-        likelihood = Calibrator(prior, coefficients)(rows)[np.arange(len(rows)), truth]
+        likelihood = Calibrator(prior, coefficients, horizon)(rows)[np.arange(len(rows)), truth]
         return float(-weights @ np.log(likelihood + 1e-12) + PENALTY * coefficients @ coefficients)
 
-    return Calibrator(prior, minimize(loss, START, method="L-BFGS-B", bounds=BOUNDS).x)
+    return Calibrator(prior, minimize(loss, START, method="L-BFGS-B", bounds=BOUNDS).x, horizon)

@@ -38,7 +38,7 @@ class Blend:
 
     def __init__(self, bundle: Bundle) -> None:
         self._linear = bundle.tensors["linear"]
-        self._calibrator = Calibrator(bundle.tensors["prior"], bundle.tensors["calibration"])
+        self._calibrator = Calibrator(bundle.tensors["prior"], bundle.tensors["calibration"], bundle.config["horizon"])
         self._networks = []
         for name in bundle.config["networks"]:
             network = Network(len(self._linear) - 1, bundle.config["hidden"]).eval()

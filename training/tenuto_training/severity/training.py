@@ -63,7 +63,13 @@ def train(
     tensors = {"linear": linear.mean(0), "prior": calibrator.prior, "calibration": calibrator.coefficients}
     for name, weights in networks.items():
         tensors |= prefixed(name, weights)
-    config = {**params, "networks": list(networks), "encoder": asdict(encoder), "min_words": settings.min_words}
+    config = {
+        **params,
+        "networks": list(networks),
+        "encoder": asdict(encoder),
+        "horizon": calibrator.horizon,
+        "min_words": settings.min_words,
+    }
     bundle = Bundle("severity", scale.name, config, tensors)
 
     mean, sd = distribution.moments(held_out, scale)
