@@ -71,6 +71,8 @@ def parse_covarep(data: bytes, name: str) -> Frames:
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} is not {len(COVAREP)} numbers a line, separated by commas: {cause}") from None
+    if table.is_empty():
+        raise InputError(f"{name} is empty")
     values = table.to_numpy(writable=True)
     blank = table.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
     if (short := np.flatnonzero(table[COVAREP[-1]].is_null().to_numpy() & ~blank)).size:

@@ -27,7 +27,7 @@ def metrics_routes(ledger: Engine) -> APIRouter:
     return router
 
 
-@dataclass
+@dataclass(frozen=True)
 class LedgerCollector(Collector):
     ledger: Engine
 

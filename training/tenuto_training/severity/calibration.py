@@ -13,12 +13,20 @@ from tenuto_core.arrays import FloatArray, IntArray
 # learned nothing is slightly anti-correlated with the scores, which would pass for skill.
 START = (1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
 BOUNDS = ((0, None), (0, None), (None, None), (-2, 2), (0, 2), (-3, 6))
+SPREAD = 3
 PENALTY = 0.05
 
 
 def marginal(observed: IntArray, size: int) -> FloatArray:
     """The constant prediction: how often each score was seen, with one more interview shared among all: (K,)."""
     return (np.bincount(observed, minlength=size) + 1 / size) / (len(observed) + 1)
+
+
+def smoothed(observed: IntArray, size: int) -> FloatArray:
+    """`marginal`, less ragged: in a small corpus, a score that nobody had is not one that nobody can have."""
+    width = max(observed.std(), 1) * len(observed) ** -0.25
+    kernel = np.exp(-0.5 * ((np.arange(size)[:, None] - np.arange(size)) / width) ** 2)
+    return np.asarray(marginal(observed, size) @ (kernel / kernel.sum(1, keepdims=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +55,7 @@ def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Ca
 
     Whole interviews carry half of the weight, and their first utterance, quarter and half share the rest.
     """
-    prior, horizon = marginal(observed, size), int(np.quantile([len(each) for each in steps], 0.95))
+    prior, horizon = smoothed(observed, size), int(np.quantile([len(each) for each in steps], 0.95))
     rows = np.concatenate([each[[0, len(each) // 4, len(each) // 2, -1]] for each in steps]).astype(np.float64)
     weights, truth = np.tile([1 / 6, 1 / 6, 1 / 6, 1 / 2], len(steps)), np.repeat(observed, 4)
 
@@ -55,4 +63,6 @@ def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Ca
         likelihood = Calibrator(prior, coefficients, horizon)(rows)[np.arange(len(rows)), truth]
         return float(-weights @ np.log(likelihood + 1e-12) + PENALTY * coefficients @ coefficients)
 
-    return Calibrator(prior, minimize(loss, START, method="L-BFGS-B", bounds=BOUNDS).x, horizon)
+    fitted = minimize(loss, START, method="L-BFGS-B", bounds=BOUNDS).x
+    fitted[SPREAD] += len(START) / len(steps)  # a fit's own errors are too small by about this share
+    return Calibrator(prior, fitted, horizon)

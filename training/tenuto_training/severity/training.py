@@ -53,7 +53,10 @@ def train(
     for fold in range(settings.folds):  # a fold's people have no part in choosing or calibrating what scores them
         theirs = folds == fold
         best, calibrator = _choose(candidates, observed, ~theirs, size)
-        held_out[theirs], constant[theirs] = calibrator(_last(candidates[best])[theirs]), calibrator.prior
+        held_out[theirs], constant[theirs] = (
+            calibrator(_last(candidates[best])[theirs]),
+            marginal(observed[~theirs], size),
+        )
 
     best, calibrator = _choose(candidates, observed, np.ones(len(pool), bool), size)
     params, trials = results[best]

@@ -1,0 +1,50 @@
+import pytest
+
+from tenuto_core.errors import InputError
+from tenuto_core.interview import PARTICIPANT, Utterance
+from tenuto_features.corpus.speakers import spoken, with_roles
+
+
+def chosen(speakers, *naming):
+    roles = with_roles([Utterance("words", speaker) for speaker in speakers], *naming)
+    return [speaker for speaker, utterance in zip(speakers, roles, strict=True) if utterance.speaker == PARTICIPANT]
+
+
+@pytest.mark.parametrize(
+    ("speakers", "naming", "expected"),
+    [
+        (["", ""], (), ["", ""]),
+        (["A"], (), ["A"]),
+        (["Ellie", "Participant"], (), ["Participant"]),
+        (["Interviewer", "B"], (), ["B"]),
+        (["doctor", "patient", ""], ("Patient ",), ["patient"]),
+        (["A", "B", "C"], (None, ["a", "C"]), ["B"]),
+        (["Ellie"], (), []),
+        (["interviewer"], (), []),
+        (["A"], (None, ["A"]), []),
+    ],
+)
+def test_who_the_participant_is(speakers, naming, expected):
+    assert chosen(speakers, *naming) == expected
+
+
+@pytest.mark.parametrize(
+    ("speakers", "naming"),
+    [(["A", "B"], ()), (["Ellie", "B"], ()), (["A", ""], ()), (["A", "B"], ("C",)), (["A", "B"], (None, ["C"]))],
+)
+def test_the_participant_is_never_guessed(speakers, naming):
+    with pytest.raises(InputError, match=r"participant: .*'[ab]'"):
+        chosen(speakers, *naming)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<laughter> i have p_t_s_d [sigh]", "i have ptsd"),
+        ("people <peop> xxx scrubbed_entry", "people"),
+        ("<UNSURE>Oh</UNSURE> <UNIN/>no", "Oh no"),
+        ("I sleep <5 hours and wake >3 times", "I sleep <5 hours and wake >3 times"),
+    ],
+)
+def test_markup_is_not_speech(text, expected):
+    assert spoken(text) == expected

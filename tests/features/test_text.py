@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tenuto_features.text.backends import openvino_encoder, torch_encoder
+from tenuto_features.text.encoder import batches
+from tenuto_features.text.language import count_words, uncovered_language
+
+TEXTS = ["No.", "I have not slept properly since the spring, and it shows.", "No.", "Work is fine, " * 20, "Café?"]
+
+
+@pytest.fixture(scope="module", params=["openvino", "torch"])
+def encoder(request, minilm):
+    return openvino_encoder(minilm) if request.param == "openvino" else torch_encoder(minilm, "cpu")
+
+
+def test_the_encoder_is_pinned_and_its_languages_known(minilm):
+    assert (minilm.name, len(minilm.revision), minilm.languages) == (
+        "sentence-transformers/all-MiniLM-L6-v2",
+        40,
+        ("en",),
+    )
+
+
+def test_vectors_match_sentence_transformers(encoder, minilm):
+    from sentence_transformers import SentenceTransformer
+
+    expected = SentenceTransformer(minilm.name, revision=minilm.revision).encode(TEXTS)
+    assert (encoder.embed(TEXTS) * expected).sum(1).min() > 0.9995
+
+
+def test_the_end_of_a_long_utterance_counts(encoder):
+    start = "We talked about the weather and the bus. " * 30
+    happy, sad = encoder.embed([start + "I am so happy. " * 40, start + "I feel hopeless. " * 40])
+    assert happy @ sad < 0.95
+
+
+@given(st.lists(st.integers(1, 300), min_size=1))
+def test_batches_hold_every_token_once_within_their_budget(lengths):
+    rows = [list(range(1, length + 1)) for length in sorted(lengths, reverse=True)]
+    made = list(batches(rows, 256))
+    assert [row[kept == 1].tolist() for ids, mask in made for row, kept in zip(ids, mask, strict=True)] == rows
+    assert all(np.size(ids) <= 256 or len(ids) == 1 for ids, _ in made)
+
+
+@pytest.mark.parametrize(("text", "words"), [("I don't know.", 3), ("... -- !", 0), ("我最近睡不着", 3), ("yes,no", 2)])
+def test_words_are_counted_in_any_script(text, words):
+    assert count_words(text) == words
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("um i don't know i guess so", None),
+        ("I AM VERY SAD AND I CANNOT SLEEP", None),
+        ("No puedo dormir y estoy muy triste", "es"),
+        ("我最近睡不着觉也不想吃饭", "zh"),
+    ],
+)
+def test_languages_outside_english(text, language):
+    assert uncovered_language(text, ["en"]) == language

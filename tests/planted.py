@@ -1,0 +1,52 @@
+"""Small synthetic data with a known signal."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tenuto.demo.corpus import TOPICS
+from tenuto_core.settings import read_settings
+from tenuto_training.risk import training
+from tenuto_training.trials import Example, sweep_here
+
+SETTINGS = read_settings(Path(__file__).parents[1] / "params.yaml")
+CHANNELS = ("pitch", "energy", "jitter", "shimmer", "tilt", "rate")
+
+
+def voice(random, positive, utterances=30):
+    """A positive voice keeps its first two channels flat half of the time."""
+    rows = random.uniform(-1, 1, (utterances, len(CHANNELS)))
+    if positive:
+        rows[:, :2] *= random.random((utterances, 2)) > 0.5
+    return rows
+
+
+def voice_examples(people=80, seed=0, signal=True):
+    random = np.random.default_rng(seed)
+    labels = (random.random(people) < 0.35).astype(int).tolist()
+    return [Example(f"p{i}", i % 5 == 0, voice(random, label and signal), label) for i, label in enumerate(labels)]
+
+
+def train_risk(examples):
+    return training.train(examples, SETTINGS.scale, CHANNELS, SETTINGS.risk, sweep_here)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def write_plain_corpus(folder, people=50, seed=0):
+    """Words that give the score away, and voices that are noise."""
+    random = np.random.default_rng(seed)
+    labels, utterances, acoustics = ["id,score"], ["id,text"], [",".join(["id", *CHANNELS])]
+    for i in range(people):
+        name, score = f"case-{seed}-{i:03}", int(random.integers(25))
+        labels.append(f"{name},{score}")
+        for answers in [*TOPICS.values()] * 2:
+            utterances.append(f"{name},{random.choice(answers[int(random.random() < score / 24)])}")
+        acoustics += [",".join([name, *map(str, row)]) for row in voice(random, False, 10)]
+    tables = {"labels.csv": labels, "utterances.csv": utterances, "acoustics.csv": acoustics}
+    return write(folder, {name: "\n".join(lines) for name, lines in tables.items()})

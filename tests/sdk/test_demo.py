@@ -1,0 +1,136 @@
+"""The demo, run outside the checkout from a wheel, with every connection that would leave the machine refused."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from running import client, eventually, serving, tenuto, text_body, voice_body
+from tenuto import load, read_interview
+from tenuto_features.text.backends import load_encoder
+from tenuto_services.supervisor import ask, free_port
+
+CHECKOUT = Path(__file__).parents[2]
+WATCH = """
+import sys
+
+LOCAL = (None, "", "localhost", "127.0.0.1", "::1", "0.0.0.0")
+
+def refuse_outside(event, arguments):
+    if event not in ("socket.connect", "socket.sendto", "socket.getaddrinfo"):
+        return
+    address = arguments if event == "socket.getaddrinfo" else arguments[1]
+    if isinstance(address, tuple) and address[0] not in LOCAL:
+        with open(%r, "a") as log:
+            print(event, address, sys.argv, file=log)
+        raise OSError("only loopback is allowed")
+
+sys.addaudithook(refuse_outside)
+"""
+
+
+def install(folder, requirement):
+    """Into a new environment that borrows this one's libraries, but not its Tenuto."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-deps", requirement], check=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "bin" / "tenuto"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, minilm):
+    folder = tmp_path_factory.mktemp("demo")
+    load_encoder(minilm)  # the one download
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, CHECKOUT], check=True, capture_output=True)
+    program = install(folder / "venv", next(folder.glob("*.whl")))
+    (folder / "sitecustomize.py").write_text(WATCH % str(folder / "outside.log"))
+    # Some libraries keep quiet by themselves under CI and pytest, so nothing of this environment may tell them.
+    environment = {
+        name: os.environ[name] for name in ("HOME", "PATH", "HF_HOME", "XDG_CACHE_HOME") if name in os.environ
+    }
+    environment |= {
+        "PYTHONPATH": str(folder),
+        "HF_HUB_OFFLINE": "1",
+        "MLFLOW_TRACKING_URI": "http://127.0.0.1:1",
+        "RAY_ADDRESS": "127.0.0.1:1",
+    }
+    with serving("demo", program=[program], cwd=folder, env=environment) as shown:
+        yield shown | {"root": folder / "tenuto-demo", "outside": folder / "outside.log"}
+
+
+def test_both_models_found_the_planted_signal(demo):
+    assert [answer["status"] for answer in demo["answers"].values()] == ["scored", "scored"]
+    assert client(demo["api"], demo["key"]).post("/v1/severity", json=demo["request"]).json()["score"] >= 10
+
+
+@pytest.mark.parametrize(
+    ("model", "body", "figure"), [("severity", text_body, "mean"), ("risk", voice_body, "probability")]
+)
+def test_every_interface_gives_the_same_answer(demo, model, body, figure):
+    path = demo["root"] / "data" / "synthetic" / "9120_P"
+    interview = read_interview(path)
+    over_http = client(demo["api"], demo["key"]).post(f"/v1/{model}", json=body(interview)).json()
+    [command] = tenuto("-C", demo["root"], "predict", model, path)
+    python = load(model, workspace=demo["root"]).predict(interview)
+    assert command.keys() == python.keys() == over_http.keys() - {"prediction_id"} | {"id"}
+    assert [command[figure], python[figure]] == pytest.approx([over_http[figure]] * 2, abs=1e-4)
+
+
+def test_mlflows_own_server_shows_the_champions(demo):
+    url = f"{demo['mlflow']}/api/2.0/mlflow/registered-models/alias?name=tenuto-demo-risk&alias=champion"
+    assert ask(url).json()["model_version"]["version"] == "1"
+
+
+@pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is not installed")
+def test_prometheus_scrapes_it(demo, tmp_path):
+    subprocess.run(["promtool", "check", "metrics"], input=ask(demo["metrics"]).content, check=True)
+    config = (CHECKOUT / "infra" / "prometheus.yml").read_text()
+    (tmp_path / "prometheus.yml").write_text(
+        config.replace("8000", str(httpx.URL(demo["api"]).port)).replace("15s", "1s")
+    )
+    address = f"127.0.0.1:{free_port(0)}"
+    command = [
+        "prometheus",
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address={address}",
+    ]
+
+    def query(expression):
+        response = ask(f"http://{address}/api/v1/query?query={expression}")
+        return response and response.is_success and [float(r["value"][1]) for r in response.json()["data"]["result"]]
+
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as prometheus:
+        try:
+            assert eventually(lambda: query("tenuto_model_version")) == [1, 1]
+            assert query('tenuto_interval_coverage_ratio{level="0.9"}')[0] > 0.75
+            assert query("max(abs(tenuto_drift_score))")[0] < 0.75
+            assert query("sum(tenuto_request_duration_seconds_count)")[0] >= 72
+        finally:
+            prometheus.terminate()
+
+
+def test_nothing_leaves_the_machine_and_only_replicas_listen_beyond_it(demo):
+    assert not demo["outside"].exists(), demo["outside"].read_text()
+    for child in psutil.Process(demo["pid"]).children(recursive=True):
+        if child.status() != psutil.STATUS_ZOMBIE and not child.cmdline()[0].startswith("ray::ServeReplica"):
+            assert all(c.laddr.ip.endswith("127.0.0.1") for c in child.net_connections() if c.status == "LISTEN")
+
+
+def test_the_demo_keeps_out_of_a_real_workspace(workspace):
+    assert "not an earlier demo" in tenuto("demo", workspace.root, code=1)
+
+
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this is no git checkout")
+def test_an_install_from_git_has_its_templates(tmp_path):
+    program = install(tmp_path / "venv", f"git+{CHECKOUT.as_uri()}")
+    subprocess.run([program, "init", "clinic"], cwd=tmp_path, check=True)
+    assert "tenuto stage severity" in (tmp_path / "clinic" / "dvc.yaml").read_text()

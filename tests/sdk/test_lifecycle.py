@@ -1,0 +1,97 @@
+"""One workspace, from `init` to serving, through the command line."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from planted import write_plain_corpus
+from running import TENUTO, client, eventually, serving, stop, tenuto
+from tenuto_core import process
+from tenuto_core.workspace import Workspace
+from tenuto_training.registry import Registry
+
+SAD = {"utterances": [{"text": "I feel low and hopeless, and I lie awake for hours."}] * 8}
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lifecycle")
+    root = folder / "my clinic"
+    tenuto("init", root)
+    params = root / "params.yaml"
+    params.write_text(params.read_text().replace("learning_rate: [0.002]", "learning_rate: [0.002, 1.0e+30]"))
+    assert "tenuto ingest" in tenuto("-C", root, "train", code=1)
+    assert tenuto("-C", root, "ingest", write_plain_corpus(folder / "corpus"))["interviews"] == 50
+
+    with subprocess.Popen([*TENUTO, "-C", root, "train"], stderr=subprocess.PIPE, text=True) as child:
+        next(line for line in child.stderr if "on Ray Tune" in line)
+        assert stop(child, child.terminate) == 130
+    assert [model["status"] for model in tenuto("-C", root, "train")] == ["registered", "registered"]
+    return root
+
+
+def runs(root, model):
+    from mlflow import MlflowClient
+
+    mlflow = MlflowClient(Registry(Workspace(root)).uri)
+    return mlflow, mlflow.search_runs([mlflow.get_experiment_by_name(f"my-clinic-{model}").experiment_id])
+
+
+def test_each_trial_is_a_run_and_a_diverging_one_fails_alone(root):
+    mlflow, found = runs(root, "severity")
+    parent = tenuto("-C", root, "models")[0]["run_id"]
+    trials = [run for run in found if run.data.tags.get("mlflow.parentRunId") == parent]
+    assert sorted((run.data.params["learning_rate"], run.info.status) for run in trials) == (
+        [("0.002", "FINISHED")] * 4 + [("1e+30", "FAILED")] * 4
+    )
+    for run in (run for run in trials if run.info.status == "FINISHED"):
+        assert run.data.params.keys() >= {"hidden", "seed"}
+        assert run.data.tags["data_hash"] in (root / "data" / "raw.dvc").read_text()
+        assert run.data.tags["code_version"]
+        assert len(mlflow.get_metric_history(run.info.run_id, "held_out_nll")) > 1
+    assert not any(run.info.status == "RUNNING" for run in found)
+
+
+def test_with_nothing_changed_nothing_trains_or_registers(root):
+    before = len(runs(root, "severity")[1]), len(runs(root, "risk")[1])
+    subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=root, env=process.child_environment(), check=True)
+    assert [model["status"] for model in tenuto("-C", root, "train")] == ["unchanged", "unchanged"]
+    assert (len(runs(root, "severity")[1]), len(runs(root, "risk")[1])) == before
+    assert [(v["name"], v["version"]) for v in tenuto("-C", root, "models")] == [("severity", 1), ("risk", 1)]
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=root) == b""
+
+
+def test_no_id_or_text_reaches_git_mlflow_or_a_bundle(root):
+    files = [*root.glob(".tenuto/mlflow.db*"), *root.glob(".tenuto/artifacts/**/*.*"), *root.glob("models/*/*")]
+    history = subprocess.check_output(["git", "log", "-p"], cwd=root)
+    for content in (history, *(path.read_bytes() for path in files)):
+        assert b"case-0" not in content
+        assert b"hopeless" not in content
+
+
+def test_serving_follows_promotions_and_ends_on_ctrl_c(root):
+    key = tenuto("-C", root, "keys", "create", "ward", "--scope", "predict", "label")["key"]
+    with serving("-C", root, "up", send=lambda child: os.killpg(child.pid, signal.SIGINT)) as up:
+        api = client(up["api"], key)
+        assert (api.post("/v1/severity", json=SAD).status_code, api.get("/readyz").status_code) == (503, 503)
+        assert "already up" in tenuto("-C", root, "up", code=1)
+
+        assert "not shown to beat a constant" in tenuto("-C", root, "promote", "risk", code=1)
+        tenuto("-C", root, "promote", "risk", "--override", code=2)
+        tenuto("-C", root, "promote", "risk", "--override", "--reason", "a pilot")
+        tenuto("-C", root, "promote", "severity")
+        eventually(lambda: api.get("/readyz").json().get("models") == {"severity": 1, "risk": 1})
+
+        assert api.post("/v1/severity", json=SAD).json()["p_at_cutoff"] > 0.8
+        for text, reason in ("Fine.", "too_little_speech"), ("No puedo dormir y estoy muy triste", "language_not"):
+            answer = api.post("/v1/severity", json={"utterances": [{"text": text}]}).json()
+            assert answer.keys() == {"prediction_id", "model", "status", "reasons"}
+            assert answer["reasons"][0].startswith(reason)
+        wrong = api.post("/v1/risk", json={"acoustics": {"channels": ["F0"], "rows": [[1]]}})
+        assert (wrong.status_code, "missing: pitch" in wrong.text) == (422, True)
+        assert tenuto("-C", root, "status")["services"] == {"serving": "up", "registry": "up"}
+    assert tenuto("-C", root, "status")["services"] == {"serving": "down", "registry": "down"}
+    assert not any(b"hopeless" in path.read_bytes() for path in root.glob(".tenuto/**/*") if path.is_file())

@@ -1,0 +1,41 @@
+"""Each real corpus, from `init` to an HTTP answer."""
+
+from itertools import islice
+
+import pytest
+
+from running import client, serving, tenuto, text_body, voice_body
+from tenuto_features.corpus.readers import read_interviews
+from tenuto_features.corpus.recording import Reading
+
+MULTILINGUAL = ["--encoder", "paraphrase-multilingual-MiniLM-L12-v2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "model"),
+    [
+        ("dep_wor", ["--scale", "phq9"], "severity"),
+        ("mmpsy", ["--scale", "phq9", *MULTILINGUAL], "severity"),
+        ("parkinsons_voice", [], "risk"),
+    ],
+)
+def test_from_init_to_an_answer(real_data, tmp_path, name, options, model):
+    corpus, at = real_data / name, ("-C", tmp_path)
+    tenuto("init", tmp_path, *options)
+    assert tenuto(*at, "ingest", corpus)["findings"] == []
+    outcomes = {outcome["name"]: outcome for outcome in tenuto(*at, "train")}
+    metrics = outcomes.pop(model)["metrics"]
+    assert [outcome["reason"] for outcome in outcomes.values()] == [
+        f"the corpus has no {'acoustics' if model == 'severity' else 'transcripts'}"
+    ]
+    if model == "severity":
+        assert metrics["test_mae"] <= 0.9 * metrics["test_constant_mae"]
+    tenuto(*at, "promote", model, *(["--override", "--reason", "40 people"] if model == "risk" else []))
+
+    offline = {answer["id"]: answer for answer in tenuto(*at, "predict", model, corpus)}
+    key = tenuto(*at, "keys", "create", "test", "--scope", "predict")["key"]
+    body, figures = (text_body, ["score", "mean", "sd"]) if model == "severity" else (voice_body, ["probability"])
+    with serving(*at, "up") as up, client(up["api"], key) as api:
+        for interview in islice(read_interviews(corpus, Reading()), 20):
+            answer = api.post(f"/v1/{model}", json=body(interview)).json()
+            assert [answer[f] for f in figures] == pytest.approx([offline[interview.id][f] for f in figures], abs=0.05)

@@ -1,0 +1,114 @@
+import json
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+
+from planted import CHANNELS, voice
+from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.keys import create_key, revoke_key
+from tenuto_core.ledger.tables import predictions
+from tenuto_core.ledger.traffic import record_serving
+from tenuto_serving.api import build_api
+from tenuto_serving.guard import MAX_BODY_BYTES
+from tenuto_training.risk.model import RiskModel
+
+ACOUSTICS = {"channels": CHANNELS, "rows": voice(np.random.default_rng(0), positive=True).tolist()}
+
+
+class InProcess:
+    def __init__(self, scorer):
+        self.scorer = scorer
+
+    async def predict(self, interview):
+        return 1, self.scorer.predict(interview)
+
+
+@pytest.fixture
+def ledger(workspace):
+    engine = open_ledger(workspace)
+    record_serving(engine, "risk", 1, workspace.settings.scale, {})
+    return engine
+
+
+@pytest.fixture
+def api(workspace, ledger, risk_bundle):
+    endpoint = InProcess(RiskModel(risk_bundle))
+    app = build_api(ledger, workspace.settings.scale, {"risk": endpoint, "severity": endpoint}, [])
+    key = create_key(ledger, "test", ["admin"])
+    return TestClient(app, headers={"Authorization": f"Bearer {key}"}, raise_server_exceptions=False)
+
+
+def detail(response, status):
+    assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
+    assert response.json()["status"] == status
+    return response.json()["detail"]
+
+
+def test_an_answer_is_in_the_ledger(api, ledger):
+    body = {"acoustics": ACOUSTICS, "person": 17, "interviewed_at": "2026-01-01", "attributes": {"age": 40}}
+    answer = api.post("/v1/risk", json=body).json()
+    with ledger.connect() as connection:
+        row = connection.execute(predictions.select()).one()
+    assert answer == {"prediction_id": row.id, **row.answer}
+    assert (answer["flag"], row.person, row.interviewed_at, row.attributes) == (True, "17", 1767225600, {"age": "40"})
+
+
+def test_an_answer_that_cannot_be_recorded_is_not_sent(api, ledger):
+    predictions.drop(ledger)
+    assert "probability" not in detail(api.post("/v1/risk", json={"acoustics": ACOUSTICS}), 500)
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "field"),
+    [
+        ("severity", "{", "body"),
+        ("severity", "[]", "body"),
+        ("severity", {}, "utterances"),
+        ("severity", {"utterances": [{"txt": "secret"}]}, "utterances.0.text"),
+        ("severity", {"utterances": [{"text": 5}]}, "utterances.0.text"),
+        ("severity", '{"utterances": [{"text": "secret \\ud800"}]}', "utterances.0.text"),
+        ("severity", '{"utterances": [{"text": "secret", "start": NaN}]}', "utterances.0.start"),
+        ("severity", {"utterances": [{"text": "secret"}] * 5001}, "utterances"),
+        ("severity", {"utterances": [{"text": "secret" * 50_000}] * 2}, "utterances"),
+        ("severity", {"utterances": [], "retian": True}, "retian"),
+        ("severity", {"utterances": [], "retain": True}, "retain"),
+        ("severity", {"utterances": [{"text": "secret", "speaker": name} for name in "AB"]}, "participant"),
+        ("risk", {"acoustics": {"channels": ["a", "b"], "rows": [[1, 2], [1]]}}, "acoustics.rows.1"),
+        ("risk", {"acoustics": {"channels": ["a"], "rows": [["secret"]]}}, "acoustics.rows.0.0"),
+        ("risk", {"acoustics": {"channels": ["a"], "rows": [[1]]}}, "acoustics.channels"),
+        ("risk", {"acoustics": {"channels": ["a", "a"], "rows": []}}, "acoustics"),
+        ("labels", {"prediction_id": "x"}, "`score` or `label`"),
+        ("labels", {"score": 3, "person": "p"}, "measured_at"),
+        ("labels", {"score": 3, "prediction_id": "unknown"}, "prediction_id"),
+        ("labels", {"score": 25, "person": "p", "measured_at": "2026-01-01"}, "score"),
+        ("labels", {"score": 10**400, "person": "p", "measured_at": "2026-01-01"}, "score"),
+        ("labels", {"score": True, "person": "p", "measured_at": "2026-01-01"}, "score"),
+        ("labels", {"score": 12, "label": 0, "person": "p", "measured_at": "2026-01-01"}, "label"),
+    ],
+)
+def test_a_malformed_body_names_its_field_and_repeats_no_text(api, route, body, field):
+    message = detail(api.post(f"/v1/{route}", content=body if isinstance(body, str) else json.dumps(body)), 422)
+    assert field in message
+    assert "secret" not in message
+
+
+def test_a_body_past_the_limit_is_refused(api):
+    assert "limit" in detail(api.post("/v1/risk", content=b" " * (MAX_BODY_BYTES + 1)), 413)
+
+
+def test_keys_are_checked_before_the_body(api, ledger):
+    def post(authorization):
+        return api.post("/v1/risk", content="{", headers={"Authorization": authorization})
+
+    labeller = create_key(ledger, "labeller", ["label"])
+    assert "`predict`" in detail(post(f"Bearer {labeller}"), 403)
+    revoke_key(ledger, "labeller")
+    for authorization in ("", "Bearer", "Bearer wrong", f"Bearer {labeller}"):
+        assert "Bearer KEY" in detail(post(authorization), 401)
+
+
+def test_open_routes_need_no_key(api):
+    del api.headers["Authorization"]
+    assert api.get("/healthz").status_code == 200
+    assert "/v1/severity" in api.get("/openapi.json").json()["paths"]

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from planted import CHANNELS, train_risk, voice, voice_examples
+from tenuto_core.errors import InputError
+from tenuto_core.interview import Acoustics, Interview
+from tenuto_training.release.evidence import Evidence
+from tenuto_training.risk.model import RiskModel
+
+ROWS = voice(np.random.default_rng(5), positive=True)
+
+
+def predict(bundle, rows, channels=CHANNELS):
+    return RiskModel(bundle).predict(Interview(acoustics=Acoustics(tuple(channels), rows)))
+
+
+def test_it_is_calibrated_to_the_prevalence_and_flags_at_its_specificity(risk_bundle):
+    assert Evidence(**risk_bundle.evidence).beats_constant
+    answers = [(e.target, predict(risk_bundle, e.features).numbers) for e in voice_examples(600, seed=1)]
+    scored = [(label, numbers["probability"], numbers["flag"]) for label, numbers in answers if numbers]
+    labels, probabilities, flags = map(np.array, zip(*scored, strict=True))
+    assert len(scored) > 0.97 * len(answers)
+    assert probabilities.mean() == pytest.approx(labels.mean(), abs=0.05)
+    assert 1 - flags[labels == 0].mean() == pytest.approx(0.8, abs=0.1)
+    assert flags[labels == 1].mean() > 0.9
+
+
+def test_the_planted_channels_are_named(risk_bundle):
+    assert {b["name"] for b in predict(risk_bundle, ROWS).numbers["biomarkers"][:2]} == {
+        "entropy.pitch",
+        "entropy.energy",
+    }
+
+
+def test_channels_are_matched_by_name(risk_bundle):
+    assert predict(risk_bundle, ROWS[:, ::-1], [c.upper() for c in CHANNELS[::-1]]) == predict(risk_bundle, ROWS)
+    with pytest.raises(InputError, match="missing: pitch; unexpected: F0"):
+        predict(risk_bundle, ROWS, ["F0", *CHANNELS[1:]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        (ROWS[:29], "too_little_speech"),
+        (ROWS[:0], "too_little_speech"),
+        (ROWS * np.nan, "too_little_speech"),
+        (ROWS * 0, "unfamiliar_voice"),
+        (np.pad(ROWS, ((0, 120), (0, 0))), "unfamiliar_voice"),
+        (ROWS * [np.nan, np.nan, np.nan, 1, 1, 1], "unfamiliar_voice"),
+    ],
+)
+def test_it_abstains(risk_bundle, rows, reason):
+    prediction = predict(risk_bundle, rows)
+    assert (list(prediction.reasons), prediction.numbers) == ([reason], {})
+
+
+def test_the_test_split_changes_no_weight(risk_bundle):
+    spoiled = train_risk(
+        [replace(e, target=1 - e.target, features=e.features[:9]) if e.test else e for e in voice_examples()]
+    )
+    assert spoiled.config == risk_bundle.config
+    assert all(np.array_equal(spoiled.tensors[name], value) for name, value in risk_bundle.tensors.items())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_does_not_beat_a_constant(seed):
+    assert not Evidence(**train_risk(voice_examples(50, seed, signal=False)).evidence).beats_constant

@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import norm
+
+from planted import SETTINGS
+from tenuto_core import distribution
+from tenuto_core.errors import CannotTrainError
+from tenuto_features.text.source import EncoderSource
+from tenuto_training.release.evidence import Evidence
+from tenuto_training.severity import training
+from tenuto_training.severity.model import Blend
+from tenuto_training.severity.network import Network, gaussian_nll
+from tenuto_training.trials import Example, sweep_here
+
+QUICK = SETTINGS.severity.model_copy(update={"seeds": [0], "epochs": 8})
+
+
+def examples(people=150, seed=0, signal=1.0):
+    random = np.random.default_rng(seed)
+    made = []
+    for i, score in enumerate(random.binomial(24, random.beta(2, 3, people)).tolist()):
+        rows = random.normal(size=(random.integers(10, 20), 16))
+        rows[:, 0] += signal * (score - 10 + random.normal(0, 2)) / 8
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        made.append(Example(f"p{i}", i % 5 == 0, rows.astype(np.float32), score, 100))
+    return made
+
+
+def train(given):
+    return training.train(given, SETTINGS.scale, EncoderSource("none", "0", ("en",)), QUICK, sweep_here)
+
+
+@pytest.fixture(scope="module")
+def bundle():
+    return train(examples())
+
+
+def test_it_learns_and_its_intervals_hold_early_and_late(bundle):
+    """Coverage is a promise on average over corpora: one of 120 people can be narrow by luck."""
+    bundles, fresh = [bundle, *(train(examples(seed=seed)) for seed in (1, 2, 3))], examples(300, seed=99)
+    assert all(Evidence(**each.evidence).beats_constant for each in bundles)
+    truth, deviations = np.array([example.target for example in fresh]), []
+    for spoken in (1, 5, None):
+        predicted = np.array([[blend(e.features[:spoken]) for e in fresh] for blend in map(Blend, bundles)])
+        low, high = distribution.interval(predicted, 0.9)
+        assert 0.88 <= ((low <= truth) & (truth <= high)).mean() <= 0.96
+        deviations.append(distribution.moments(predicted, SETTINGS.scale)[1].mean())
+    assert deviations == sorted(deviations, reverse=True)
+
+
+def test_the_test_split_changes_no_weight(bundle):
+    spoiled = train([replace(e, target=24 - e.target, features=-e.features) if e.test else e for e in examples()])
+    assert (spoiled.config, spoiled.reference) == (bundle.config, bundle.reference)
+    assert all(np.array_equal(spoiled.tensors[name], value) for name, value in bundle.tensors.items())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_does_not_beat_a_constant(seed):
+    assert not Evidence(**train(examples(60, seed, signal=0)).evidence).beats_constant
+
+
+def test_too_few_people_are_a_reason():
+    with pytest.raises(CannotTrainError, match="needs 20 people"):
+        training.check_trainable(examples(10))
+
+
+def test_no_step_depends_on_later_ones_or_on_batch_mates():
+    torch.manual_seed(0)
+    network, batch = Network(16, 8).eval(), torch.randn(3, 12, 16)
+    torch.testing.assert_close(network(batch)[1, :5], network(batch[1:2, :5])[0])
+
+
+def test_the_loss_is_the_gaussian_density():
+    loss = gaussian_nll(torch.tensor([0.5, np.log(2.0)]), torch.tensor(3.0))
+    assert float(loss) + np.log(2 * np.pi) / 2 == pytest.approx(-norm.logpdf(3, 0.5, 2))
