@@ -1,5 +1,6 @@
 """A workspace: a folder with git, DVC, settings, data and a private `.tenuto/`."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -45,6 +46,17 @@ class Workspace:
         """A path in the folder that git ignores and that only its owner can enter."""
         (self.root / PRIVATE).mkdir(mode=0o700, exist_ok=True)
         return self.root / PRIVATE / name
+
+    @contextmanager
+    def scratch(self, name: str) -> Iterator[Path]:
+        """An empty private folder. Its name is fixed, so that what a killed process left there is removed next time."""
+        folder = self.private(f"scratch-{name}")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def lock(self, name: str, busy: str, wait: float = 0) -> Iterator[None]:

@@ -85,6 +85,13 @@ class Registry:
     def end_run(self, run_id: str, status: str = "FINISHED") -> None:
         self._client.set_terminated(run_id, status)
 
+    def end_abandoned_runs(self, model: str) -> None:
+        """Mark what an interrupted training left running. Call it only while none is under way."""
+        if experiment := self._client.get_experiment_by_name(self._registered_name(model)):
+            ours = "attributes.status = 'RUNNING' AND tags.code_version != ''"
+            for run in self._client.search_runs([experiment.experiment_id], ours):
+                self.end_run(run.info.run_id, "KILLED")
+
     def register(self, folder: Path) -> tuple[Version, bool]:
         """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether."""
         bundle, bundle_hash = Bundle.load(folder), folder_hash(folder)

@@ -35,17 +35,12 @@ class TuneSweep(tune.Callback):
     def __call__(self, fit: Fit, data: Any, points: Sequence[Params], seeds: Sequence[int]) -> Results:
         progress(f"{self.model}: {len(points)} settings x {len(seeds)} seeds on Ray Tune")
         resources = trial_resources(ray.cluster_resources(), self.use_gpus)
-        try:
-            grid = tune.Tuner(
-                tune.with_resources(tune.with_parameters(_trial, fit=fit, data=data), resources),
-                param_space={"params": tune.grid_search(points), "seed": tune.grid_search(seeds)},
-                tune_config=tune.TuneConfig(reuse_actors=True),
-                run_config=tune.RunConfig(storage_path=str(self.scratch), callbacks=[self], verbose=0),
-            ).fit()
-        finally:
-            for run_id in self.running.values():
-                self.registry.end_run(run_id, "KILLED")
-
+        grid = tune.Tuner(
+            tune.with_resources(tune.with_parameters(_trial, fit=fit, data=data), resources),
+            param_space={"params": tune.grid_search(points), "seed": tune.grid_search(seeds)},
+            tune_config=tune.TuneConfig(reuse_actors=True),
+            run_config=tune.RunConfig(storage_path=str(self.scratch), callbacks=[self], verbose=0),
+        ).fit()
         trials: list[Any] = [grid[i] for i in range(len(grid))]
         results: Results = []
         for params in points:

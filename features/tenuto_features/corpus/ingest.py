@@ -1,6 +1,5 @@
 """Adding a corpus to a workspace."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,10 +38,10 @@ def ingest(workspace: Workspace, path: Path, reading: Reading, source: str | Non
     if not corpus.recordings:
         raise InputError(f"{path} holds no interviews")
 
-    with workspace.lock("pipeline", versioning.BUSY), tempfile.TemporaryDirectory(dir=workspace.private("")) as scratch:
+    with workspace.lock("pipeline", versioning.BUSY), workspace.scratch("ingest") as scratch:
         versioning.require_raw_data_checked_out(workspace)
         before = {record.key: record for record in store.read_records(raw)}
-        records, findings = _stage(corpus, source, Path(scratch))
+        records, findings = _stage(corpus, source, scratch)
         records = _with_splits(records, list(before.values()))
         incoming = {record.key for record in records}
         findings += audit(records, [record for key, record in before.items() if key not in incoming], scale)
@@ -52,7 +51,7 @@ def ingest(workspace: Workspace, path: Path, reading: Reading, source: str | Non
         changed = [record.interview.id for record in fresh if record.key in before]
 
         for record in fresh:
-            _move_in(record, Path(scratch, record.key), raw)
+            _move_in(record, scratch / record.key, raw)
         if accepted:
             progress("versioning the corpus with DVC")
             versioning.dvc(workspace, "add", "data/raw")

@@ -1,12 +1,10 @@
 """The stages that train: gather examples, sweep on Ray, log to MLflow, and write the bundle."""
 
 import json
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from tenuto_core import versioning
 from tenuto_core.cluster import local_ray
@@ -107,12 +105,13 @@ def _tracked(workspace: Workspace, model: str, trainer: Trainer) -> Bundle:
     progress(f"{model}: starting Ray")
     registry, settings = Registry(workspace), getattr(workspace.settings, model).model_dump()
     tags = {"data_hash": versioning.raw_data_hash(workspace), "code_version": code_version()}
+    registry.end_abandoned_runs(model)
     run_id, status = registry.start_run(model, "train", settings, tags), "FAILED"
     try:
-        with local_ray(workspace.private("ray.log")), tempfile.TemporaryDirectory(dir=workspace.private("")) as scratch:
+        with local_ray(workspace.private("ray.log")), workspace.scratch("tune") as scratch:
             from tenuto_training.sweep import TuneSweep
 
-            bundle = trainer(TuneSweep(registry, model, run_id, tags, Path(scratch), use_gpus=model == "severity"))
+            bundle = trainer(TuneSweep(registry, model, run_id, tags, scratch, use_gpus=model == "severity"))
         registry.log_metrics(run_id, bundle.metrics)
         registry.log_params(run_id, {f"chosen.{name}": bundle.config[name] for name in settings["grid"]})
         status = "FINISHED"
