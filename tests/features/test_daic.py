@@ -72,6 +72,11 @@ def test_damaged_frames_are_refused(text):
         parse_covarep(text.encode(), "f.csv")
 
 
+@pytest.mark.parametrize("saved", ["1.5\t", "1,5;", "1.5;"])
+def test_frames_from_a_spreadsheet(saved):
+    assert parse_covarep((saved * 74)[:-1].encode(), "f.csv").values.tolist() == [[1.5] * 74]
+
+
 def test_a_truncated_archive_is_named(tmp_path):
     with pytest.raises(InputError, match=r"440_P\.zip cannot be unpacked"):
         tenuto.read_interview(write(tmp_path, {"440_P.zip": "PK\3\4"}) / "440_P.zip")

@@ -16,6 +16,7 @@ def chosen(speakers, *naming):
         (["", ""], (), ["", ""]),
         (["A"], (), ["A"]),
         (["Ellie", "Participant"], (), ["Participant"]),
+        (["Ellie", "Participant", "participant:"], (), ["Participant", "participant:"]),
         (["Interviewer", "B"], (), ["B"]),
         (["doctor", "patient", ""], ("Patient ",), ["patient"]),
         (["A", "B", "C"], (None, ["a", "C"]), ["B"]),
@@ -41,6 +42,7 @@ def test_the_participant_is_never_guessed(speakers, naming):
     ("text", "expected"),
     [
         ("<laughter> i have p_t_s_d [sigh]", "i have ptsd"),
+        ("I can\u2019t", "I can't"),
         ("people <peop> xxx scrubbed_entry", "people"),
         ("<UNSURE>Oh</UNSURE> <UNIN/>no", "Oh no"),
         ("I sleep <5 hours and wake >3 times", "I sleep <5 hours and wake >3 times"),

@@ -62,6 +62,14 @@ def test_a_doubtful_file_gets_its_line_and_cause(data, message):
         parse(data).numbers("start")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("\N{MINUS SIGN}120.5", "utf-8"), ("Я плохо сплю и устаю", "cp1251"), ("我最近总是睡不着觉也不想吃饭", "gbk")],
+)
+def test_other_scripts_are_not_garbled(text, encoding):
+    assert parse(f"id,text\na,{text}\n".encode(encoding)).texts("text") == [text]
+
+
 @given(st.lists(st.tuples(cells, st.floats(allow_nan=False)), min_size=1), st.sampled_from(",;\t"))
 def test_what_is_written_is_read_back(rows, separator):
     stream = io.StringIO()

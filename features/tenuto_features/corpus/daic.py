@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -66,11 +67,13 @@ def read_corpus(path: Path, reading: Reading) -> Corpus:
 
 def parse_covarep(data: bytes, name: str) -> Frames:
     """Scrubbed frames, glottal measures of unvoiced frames, and infinities all become NaN."""
+    separator = next((mark for mark in ";\t" if mark.encode() in data[:100]), ",")
+    saved: dict[str, Any] = {"separator": separator, "decimal_comma": separator != "," and b"," in data[:10_000]}
     try:
-        table = pl.read_csv(data, has_header=False, schema=dict.fromkeys(COVAREP, pl.Float32))
+        table = pl.read_csv(data, has_header=False, schema=dict.fromkeys(COVAREP, pl.Float32), **saved)
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{name} is not {len(COVAREP)} numbers a line, separated by commas: {cause}") from None
+        raise InputError(f"{name} is not {len(COVAREP)} numbers a line: {cause}") from None
     if table.is_empty():
         raise InputError(f"{name} is empty")
     values = table.to_numpy(writable=True)
@@ -136,7 +139,10 @@ def _labels(folder: Path) -> dict[str, Labels]:
         table = read_table(here[file.lower()], ["participant_id"])
         scores = table.numbers(table.find("phq8_score", "phq_score")).tolist()
         binaries = table.numbers(table.find("phq8_binary", "phq_binary")).tolist()
-        for row, (name, gender) in enumerate(zip(table.texts("participant_id"), table.texts("gender"), strict=True)):
+        ids = table.numbers("participant_id")
+        for row, (name, gender) in enumerate(zip((f"{i:.0f}" for i in ids), table.texts("gender"), strict=True)):
+            if math.isnan(ids[row]):
+                raise table.error(row, "`participant_id` is blank")
             if name in labels and labels[name].split != split:
                 raise table.error(row, f"{name} is in the {labels[name].split} split too")
             score, binary = (None if math.isnan(value) else value for value in (scores[row], binaries[row]))

@@ -10,12 +10,13 @@ from tenuto_core.interview import INTERVIEWER, PARTICIPANT, Utterance
 
 NOT_PARTICIPANT = frozenset([INTERVIEWER, "ellie", "clinician", "doctor", "therapist"])
 MARKUP = re.compile(r"</?[A-Za-z][^<>]{0,60}>|\[[A-Za-z][\w ]{0,30}\]|\b(?:xxx+|scrubbed_entry)\b")
+STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 SPELLED = re.compile(r"\b[a-z](?:_[a-z])+\b")
 
 
 def spoken(text: str) -> str:
     """Text without transcribers' markup, such as `<laughter>`, and with `p_t_s_d` as `ptsd`."""
-    text = MARKUP.sub(" ", unicodedata.normalize("NFC", text))
+    text = MARKUP.sub(" ", unicodedata.normalize("NFC", text).translate(STRAIGHT_QUOTES))
     return " ".join(SPELLED.sub(lambda letters: letters[0].replace("_", ""), text).split())
 
 
@@ -50,4 +51,4 @@ def _participant(speakers: set[str], named: str | None, interviewers: Collection
 
 
 def _name(speaker: str) -> str:
-    return " ".join(speaker.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", speaker).casefold().split()).rstrip(".:")

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import InputError, listed
 
 MAX_FILE_BYTES = 500_000_000
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "cp949", "gb18030")  # what Windows saves
 SEPARATORS = ",\t;|"
 HEADER_WITHIN = 20  # lines
 MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
@@ -100,10 +101,7 @@ def read_table(path: Path, *needs: Collection[str]) -> Table:
 
 def parse_table(data: bytes, name: str, *needs: Collection[str], short_rows: bool = False) -> Table:
     """The header is the first line with one column from each of `needs`, or with no needs, with two names."""
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise InputError(f"{name} is not text that can be read: save it as CSV in UTF-8")
-    stream = io.StringIO(str(decoded), newline=None)
+    stream = io.StringIO(_decode(data, name), newline=None)
     start, separator = _find_header(stream, name, needs)
     records = _records(stream, name, separator, start)
     _, header = next(records)
@@ -121,6 +119,13 @@ def parse_table(data: bytes, name: str, *needs: Collection[str], short_rows: boo
             rows.append([cells[i] if i < len(cells) else "" for i in named])
             lines.append(line)
     return Table(name, [header[i] for i in named], rows, lines, _has_decimal_commas(rows, separator))
+
+
+def _decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode(chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"] or "")
+    except (LookupError, UnicodeDecodeError):
+        raise InputError(f"{name} is not text that can be read: save it as CSV in UTF-8") from None
 
 
 def _key(name: str) -> str:
