@@ -1,11 +1,11 @@
 # The workspace's settings. `tenuto train` reruns whatever a change here affects.
 format: 1
-name: tenuto  # prefixes this workspace's MLflow models and experiments
+name: tenuto  # prefixes this workspace's MLflow models and experiments; fixed once there are any
 scale: phq8  # phq8, phq9, or "LOW:HIGH:CUTOFF" in quotes
 
 encoder:
   name: sentence-transformers/all-MiniLM-L6-v2  # on Hugging Face, or a folder
-  revision: main
+  revision: main  # for a folder, change this when its files change
   languages: []  # ISO 639-1 codes; empty takes them from the model card, or else from the corpus
 
 severity:

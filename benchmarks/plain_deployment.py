@@ -24,7 +24,7 @@ class Plain:
 
         torch.set_num_threads(os.cpu_count() or 1)
         bundle = Bundle.load(folder)
-        self.encoder = SentenceTransformer(bundle.config["encoder"]["name"], device="cpu")
+        self.encoder = SentenceTransformer(bundle.config["encoder"]["name"])
         self.network = Network(len(bundle.tensors["linear"]) - 1, bundle.config["hidden"]).eval()
         weights = under(bundle.config["networks"][0], bundle.tensors)
         self.network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
@@ -34,16 +34,19 @@ class Plain:
 
         texts = [utterance["text"] for utterance in (await request.json())["utterances"]]
         with torch.inference_mode():
-            mean, log_sigma = self.network(self.encoder.encode(texts, convert_to_tensor=True)[None])[0, -1].tolist()
+            mean, log_sigma = self.network(self.encoder.encode(texts, convert_to_tensor=True).cpu()[None])[
+                0, -1
+            ].tolist()
         return {"mean": mean, "log_sigma": log_sigma}
 
 
 def main(bundle: Path, port: int, log: Path) -> None:
     with suppress(KeyboardInterrupt), process.owning_children(), local_ray(log):
-        from ray import serve
+        from ray import cluster_resources, serve
 
+        gpus = min(cluster_resources().get("GPU", 0), 1)
         serve.start(http_options={"host": "127.0.0.1", "port": port})
-        deployment = serve.deployment(Plain, ray_actor_options={"num_cpus": os.cpu_count()})
+        deployment = serve.deployment(Plain, ray_actor_options={"num_cpus": os.cpu_count(), "num_gpus": gpus})
         serve.run(deployment.bind(bundle), logging_config={"enable_access_log": False})
         print("ready", file=sys.__stdout__, flush=True)
         while True:

@@ -37,6 +37,8 @@ def summarise(frames: Frames, turns: Sequence[Utterance]) -> Acoustics:
             mean = values.sum(0, where=valid) / valid.sum(0)
             deviation = np.sqrt(((values - mean) ** 2).sum(0, where=valid) / valid.sum(0))
         row[:] = *mean, *deviation, turn.end - turn.start, count_words(turn.text)
+    if len(rows) and np.isnan(rows[:, :-2]).all():
+        raise InputError("no valid frame falls within any of the participant's utterances: are all times in seconds?")
     names = (f"{channel}_{statistic}" for statistic in ("mean", "std") for channel in frames.channels)
     return Acoustics((*names, "duration", "words"), rows)
 

@@ -70,7 +70,8 @@ def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], rout
     @api.get("/readyz")
     async def readyz() -> dict[str, Any]:
         """Ready once a model can answer. Gives the version that each is serving."""
-        versions = await asyncio.gather(*(model.version() for model in models.values()))
+        replies = await asyncio.gather(*(model.version() for model in models.values()), return_exceptions=True)
+        versions = [reply if isinstance(reply, int) else None for reply in replies]
         if not any(versions):
             raise NotReadyError("no model is being served: run `tenuto promote MODEL`")
         return {"status": "ready", "models": dict(zip(models, versions, strict=True))}

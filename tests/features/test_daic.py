@@ -45,7 +45,10 @@ def test_invalid_frames_are_left_out_in_every_form(tmp_path, form):
 
 
 def test_known_errors_are_corrected_in_this_corpus_only(tmp_path):
-    assert tenuto.read_interview(interview(tmp_path, 318)).turns[0].start == pytest.approx(34.329917)
+    lagging = write(tmp_path / "318_P", {"318_TRANSCRIPT.csv": TRANSCRIPT})
+    assert tenuto.read_interview(lagging).turns[0].start == pytest.approx(34.329917)
+    write(lagging, {"318_TRANSCRIPT.csv": TRANSCRIPT.replace("Ellie", "Nurse")})
+    assert tenuto.read_interview(lagging).turns[0].start == 0.01
     assert [turn.text for turn in tenuto.read_interview(interview(tmp_path, 444)).turns] == ["not great"]
     write(tmp_path, {"own/transcripts/318.csv": "start,end,text\n1,2,hello"})
     assert tenuto.read_interview(tmp_path / "own").turns[0].start == 1

@@ -10,7 +10,7 @@ from tenuto_core import versioning
 from tenuto_core.errors import InputError, TenutoError
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.recording import Reading
-from tenuto_features.corpus.store import read_records
+from tenuto_features.corpus.store import read_recording, read_records
 
 
 def stored(workspace):
@@ -42,6 +42,34 @@ def test_a_correction_is_reported_and_the_earlier_version_comes_back(workspace, 
     git(workspace, "checkout", "HEAD~1", "data/raw.dvc")
     versioning.dvc(workspace, "checkout", "data/raw.dvc")
     assert stored(workspace)["b"].labels.score == 2
+
+
+def test_words_voice_and_labels_can_arrive_apart(workspace, tmp_path):
+    parts = {
+        "utterances.csv": "id,speaker,text\na,interviewer,how are you\na,participant,tired",
+        "acoustics.csv": "id,pitch\na,1\na,2",
+        "labels.csv": "id,score\na,12",
+    }
+    for number, (name, content) in enumerate([*parts.items(), ("utterances.csv", "id,text\na,very tired")]):
+        ingest(workspace, write(tmp_path / str(number), {name: content}), Reading())
+    record = stored(workspace)["a"]
+    interview = read_recording(workspace.data("raw"), record).interview
+    assert (record.labels.score, interview.turns[0].text, interview.acoustics.rows.tolist()) == (
+        12,
+        "very tired",
+        [[2]],
+    )
+
+
+def test_a_correction_neither_moves_a_split_nor_hides_a_leak(workspace, tmp_path):
+    first = {"labels.csv": "id,score,split,person\na,1,test,\nb,1,test,p", "utterances.csv": "id,text\na,x\nb,y"}
+    ingest(workspace, write(tmp_path / "first", first), Reading())
+    labels = "id,score,split,person\na,1,,q\nb,99,train,p\nc,1,train,p"
+    result = ingest(
+        workspace, write(tmp_path / "later", {"labels.csv": labels, "utterances.csv": "id,text\nc,z"}), Reading()
+    )
+    assert [(f.code, f.ids) for f in result.findings][:2] == [("label_out_of_range", ["b"]), ("split_leak", ["c"])]
+    assert {name: record.labels.split for name, record in stored(workspace).items()} == {"a": "test", "b": "test"}
 
 
 def test_each_fault_is_found_and_the_rest_is_kept(workspace, tmp_path):

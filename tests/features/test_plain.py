@@ -38,6 +38,11 @@ def test_the_interviewers_voice_is_left_out(tmp_path, acoustics):
     assert read(tmp_path)["a"].acoustics.rows.tolist() == [[2], [3]]
 
 
+def test_row_numbers_are_not_interviews(tmp_path):
+    with pytest.raises(InputError, match="number the rows"):
+        read(write(tmp_path, {"visit.csv": "id,speaker,text\n1,Dr Lee,hopeless?\n2,Sam,no"}) / "visit.csv")
+
+
 def test_a_lone_table_keeps_people_apart(tmp_path):
     path = write(tmp_path, {"all.csv": "id,text\na,one\nb,two\na,three"}) / "all.csv"
     assert {name: len(interview.turns) for name, interview in read(path).items()} == {"a": 2, "b": 1}
@@ -55,6 +60,8 @@ def test_a_lone_table_keeps_people_apart(tmp_path):
         ({"utterances.csv": "id,text\na,x", "labels.csv": "id,file\na,../a.csv", "../a.csv": "text\nx"}, "not in"),
         ({"utterances.csv": "id,text\na,x", "acoustics/a.csv": "time,pitch\n0,1"}, "needs a `start`"),
         ({"transcripts/a.docx": "x"}, "only .csv and .tsv"),
+        ({"transcripts/a.csv": "id,text\na,x\na,y\nb,z"}, "several ids"),
+        ({"transcripts/a.csv": "start,end,text\n1000,2000,x", "acoustics/a.csv": "time,pitch\n1,1"}, "in seconds"),
         ({"notes.txt": ""}, "is no corpus"),
     ],
 )

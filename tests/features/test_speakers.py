@@ -22,6 +22,7 @@ def chosen(speakers, *naming):
         (["A", "B", "C"], (None, ["a", "C"]), ["B"]),
         (["Ellie"], (), []),
         (["interviewer"], (), []),
+        (["Doctor"], (None, ["Nurse"]), []),
         (["A"], (None, ["A"]), []),
     ],
 )
@@ -50,3 +51,9 @@ def test_the_participant_is_never_guessed(speakers, naming):
 )
 def test_markup_is_not_speech(text, expected):
     assert spoken(text) == expected
+
+
+@pytest.mark.parametrize("naming", [("Patient",), (None, ["Doctor"])])
+def test_naming_a_speaker_where_none_was_read_is_an_error(naming):
+    with pytest.raises(InputError, match="no utterance has a `speaker`"):
+        chosen(["", ""], *naming)

@@ -11,7 +11,7 @@ from tenuto_core.errors import InputError
 from tenuto_features.corpus.tables import parse_table
 
 CLEAN = 'id,text,start\n007,NA,0.5\n008,"Well, the café isn\'t open.",12.25\n'
-cells = st.text(st.sampled_from("abc é,;\t|\"'\n睡"), min_size=1).filter(
+cells = st.text(st.sampled_from("abc é,;|\"'\n睡"), min_size=1).filter(
     lambda text: text == text.strip() and " \n" not in text
 )
 
@@ -51,6 +51,7 @@ def test_a_file_reads_the_same_however_it_was_saved(data):
         ('id,start\n1,"2\n3,4\n', "line 2: .*quotation mark"),
         ('id,start\n1,"1,234"\n', "line 2: .*ambiguous"),
         ("id;start\n1;0,5\n2;1.234\n", "line 3: .*ambiguous"),
+        ('id\ttext\n1\t"you\n2\tfine"\n', "line 2: one cell runs over several rows"),
         ("id,start\n1,soon\n", "line 2: `start` is 'soon'"),
         ("id,start,Start\n", "named twice"),
         ("name,start\n", "no header with `id`"),

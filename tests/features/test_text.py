@@ -53,10 +53,12 @@ def test_words_are_counted_in_any_script(text, words):
     ("text", "language"),
     [
         ("um i don't know i guess so", None),
+        ("no no i am fine", None),
+        ("I took the bus here this morning|It was raining all of the way|我真的不想活了", "zh"),
         ("I AM VERY SAD AND I CANNOT SLEEP", None),
         ("No puedo dormir y estoy muy triste", "es"),
         ("我最近睡不着觉也不想吃饭", "zh"),
     ],
 )
 def test_languages_outside_english(text, language):
-    assert uncovered_language(text, ["en"]) == language
+    assert uncovered_language(text.split("|"), ["en"]) == language

@@ -54,6 +54,13 @@ def test_an_answer_is_in_the_ledger(api, ledger):
     assert (answer["flag"], row.person, row.interviewed_at, row.attributes) == (True, "17", 1767225600, {"age": "40"})
 
 
+def test_a_label_must_be_about_the_same_person(api):
+    answer = api.post("/v1/risk", json={"acoustics": ACOUSTICS, "person": "a"}).json()
+    label = {"prediction_id": answer["prediction_id"], "label": 1}
+    assert "person" in detail(api.post("/v1/labels", json=label | {"person": "b"}), 422)
+    assert api.post("/v1/labels", json=label | {"person": "a"}).status_code == 200
+
+
 def test_an_answer_that_cannot_be_recorded_is_not_sent(api, ledger):
     predictions.drop(ledger)
     assert "probability" not in detail(api.post("/v1/risk", json={"acoustics": ACOUSTICS}), 500)

@@ -69,3 +69,11 @@ def test_a_workspace_can_be_moved(workspace, risk_bundle, tmp_path):
     assert promote(moved, "risk")["version"] == 1
     assert register(moved, replace(risk_bundle, metrics={}))[0].version == 2
     assert not workspace.root.exists()
+
+
+def test_the_name_cannot_change_under_registered_models(workspace, risk_bundle):
+    register(workspace, risk_bundle)
+    params = workspace.root / "params.yaml"
+    params.write_text(params.read_text().replace("name: clinic", "name: other"))
+    with pytest.raises(TenutoError, match="it was clinic"):
+        Registry(Workspace(workspace.root))

@@ -34,6 +34,17 @@ def test_the_planted_channels_are_named(risk_bundle):
     }
 
 
+def test_a_longer_interview_is_scored_at_a_length_that_was_trained_on(risk_bundle):
+    longer = predict(risk_bundle, np.repeat(ROWS, 2, axis=0) + np.tile([[0], [1e-6]], (len(ROWS), 1)))
+    assert longer.numbers["probability"] == pytest.approx(predict(risk_bundle, ROWS).numbers["probability"], abs=1e-3)
+
+
+def test_a_broken_channel_that_hardly_matters_is_ignored(risk_bundle):
+    least = int(np.argmin(np.abs(risk_bundle.tensors["weights"])))
+    zeroed, missing = (predict(risk_bundle, np.where(np.arange(6) == least, v, ROWS)).numbers for v in (0, np.nan))
+    assert zeroed["probability"] == missing["probability"]
+
+
 def test_channels_are_matched_by_name(risk_bundle):
     assert predict(risk_bundle, ROWS[:, ::-1], [c.upper() for c in CHANNELS[::-1]]) == predict(risk_bundle, ROWS)
     with pytest.raises(InputError, match="missing: pitch; unexpected: F0"):
@@ -47,7 +58,10 @@ def test_channels_are_matched_by_name(risk_bundle):
         (ROWS[:0], "too_little_speech"),
         (ROWS * np.nan, "too_little_speech"),
         (ROWS * 0, "unfamiliar_voice"),
-        (np.pad(ROWS, ((0, 120), (0, 0))), "unfamiliar_voice"),
+        (np.pad(ROWS, ((0, 50), (0, 0))), "unfamiliar_voice"),
+        (ROWS * [0, 1, 1, 1, 1, 1], "unfamiliar_voice"),
+        (np.vstack([[-999, -999, 0, 0, 0, 0], ROWS[1:]]), "unfamiliar_voice"),
+        (np.tile(ROWS, (10, 1)), "too_long"),
         (ROWS * [np.nan, np.nan, np.nan, 1, 1, 1], "unfamiliar_voice"),
     ],
 )

@@ -13,6 +13,7 @@ from tenuto_training.release.evidence import Evidence
 from tenuto_training.severity import training
 from tenuto_training.severity.model import Blend
 from tenuto_training.severity.network import Network, gaussian_nll
+from tenuto_training.severity.speech import new_words, weigh
 from tenuto_training.trials import Example, sweep_here
 
 QUICK = SETTINGS.severity.model_copy(update={"seeds": [0], "epochs": 8})
@@ -25,7 +26,7 @@ def examples(people=150, seed=0, signal=1.0):
         rows = random.normal(size=(random.integers(10, 20), 16))
         rows[:, 0] += signal * (score - 10 + random.normal(0, 2)) / 8
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-        made.append(Example(f"p{i}", i % 5 == 0, rows.astype(np.float32), score, 100))
+        made.append(Example(f"p{i}", i % 5 == 0, rows.astype(np.float32), score, np.full(len(rows), 15, np.float32)))
     return made
 
 
@@ -44,7 +45,9 @@ def test_it_learns_and_its_intervals_hold_early_and_late(bundle):
     assert all(Evidence(**each.evidence).beats_constant for each in bundles)
     truth, deviations = np.array([example.target for example in fresh]), []
     for spoken in (1, 5, None):
-        predicted = np.array([[blend(e.features[:spoken]) for e in fresh] for blend in map(Blend, bundles)])
+        predicted = np.array(
+            [[blend(weigh(e.features[:spoken], e.words[:spoken])) for e in fresh] for blend in map(Blend, bundles)]
+        )
         low, high = distribution.interval(predicted, 0.9)
         assert 0.88 <= ((low <= truth) & (truth <= high)).mean() <= 0.96
         deviations.append(distribution.moments(predicted, SETTINGS.scale)[1].mean())
@@ -60,6 +63,40 @@ def test_the_test_split_changes_no_weight(bundle):
 @pytest.mark.parametrize("seed", range(4))
 def test_noise_does_not_beat_a_constant(seed):
     assert not Evidence(**train(examples(60, seed, signal=0)).evidence).beats_constant
+
+
+def test_filler_and_repetition_change_little(bundle):
+    blend, example = Blend(bundle), max(examples(seed=5), key=lambda e: e.target)
+    texts = [f"this is utterance number {i} of the interview" for i in range(len(example.features))]
+    plain = blend(weigh(example.features, new_words(texts)))
+    twice = blend(weigh(np.tile(example.features, (2, 1)), new_words(texts + [f"{t.upper()}!" for t in texts])))
+    np.testing.assert_array_equal(twice, plain)
+
+    filler = -example.features.mean(0) / np.linalg.norm(example.features.mean(0))
+    rows = np.array([row for said in example.features for row in (said, filler, filler)])
+    padded = blend(weigh(rows, new_words([text for said in texts for text in (said, "Yeah.", ".")])))
+    assert abs((padded - plain) @ SETTINGS.scale.scores) < 0.75
+
+
+def test_a_few_words_stay_near_the_prior(bundle):
+    blend, prior = Blend(bundle), bundle.tensors["prior"]
+    spread = [
+        distribution.moments(blend(weigh(e.features[:1], np.float32([5]))), SETTINGS.scale)[1] for e in examples(20)
+    ]
+    assert np.mean(spread) > 0.8 * distribution.moments(prior, SETTINGS.scale)[1]
+
+
+def test_repeat_visits_do_not_weaken_the_ridge_penalty():
+    random = np.random.default_rng(0)
+    means, targets, people, folds = (
+        random.normal(size=(40, 60)),
+        random.normal(size=40),
+        list(map(str, range(40))),
+        np.arange(40) % 4,
+    )
+    once = training._fit_linear(means, targets, people, folds)
+    thrice = training._fit_linear(np.tile(means, (3, 1)), np.tile(targets, 3), people * 3, np.tile(folds, 3))
+    np.testing.assert_allclose(thrice, once, atol=1e-9)
 
 
 def test_too_few_people_are_a_reason():

@@ -55,8 +55,11 @@ class Registry:
         self.artifacts = workspace.private("artifacts").as_uri()
         with workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
             self._client = MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
-            self._client.search_registered_models(max_results=1)  # makes the tables, under the lock
+            names = [found.name for found in self._client.search_registered_models()]  # makes the tables too
             _follow_move(database, self.artifacts)
+        prefixes = {prefix for prefix, _, model in (name.rpartition("-") for name in names) if model in MODELS}
+        if prefixes and self._prefix not in prefixes:  # versions would start again at 1, and mix in the ledger
+            raise TenutoError(f"`name` in params.yaml cannot change once models are registered: it was {min(prefixes)}")
 
     def start_run(
         self, model: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str], parent: str | None = None

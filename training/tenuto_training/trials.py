@@ -1,7 +1,7 @@
 """What a trainer and a sweep agree on. Trainers run without Ray or MLflow, given any `Sweep`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class Example:
     test: bool
     features: FloatArray  # a row an utterance
     target: int
-    words: float = 0
+    words: FloatArray = field(default_factory=lambda: np.empty(0))  # in each row
 
 
 def folds_by_person(people: Sequence[str], targets: IntArray | FloatArray, count: int, seed: int = 0) -> IntArray:

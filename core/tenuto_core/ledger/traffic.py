@@ -55,12 +55,13 @@ def record_label(ledger: Engine, label: Label, workspace_scale: Scale) -> None:
         scale = workspace_scale
         if label.prediction_id is not None:
             same_version = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
-            name = connection.scalar(
-                select(served.c.scale).join(predictions, same_version).where(predictions.c.id == label.prediction_id)
-            )
-            if name is None:
+            query = select(served.c.scale, predictions.c.person).join(predictions, same_version)
+            answered = connection.execute(query.where(predictions.c.id == label.prediction_id)).first()
+            if answered is None:
                 raise InputError("prediction_id: no answer has this id")
-            scale = Scale.parse(name)
+            if label.person and answered.person not in (None, label.person):
+                raise InputError("person: the answer with this `prediction_id` was about someone else")
+            scale = Scale.parse(answered.scale)
         if label.score is not None and not scale.holds(label.score):
             raise InputError(f"score: must be from {scale.low} to {scale.high}")
         if label.score is not None and label.label not in (None, int(label.score >= scale.cutoff)):

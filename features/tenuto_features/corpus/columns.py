@@ -12,7 +12,7 @@ from tenuto_features.corpus.tables import Table
 from tenuto_features.voice import Frames
 
 TEXT = ("text", "value")
-SPEAKER = ("speaker", "speaker_name", "speaker_id", "role")
+SPEAKER = ("speaker", "speaker_name", "speaker_id", "speaker_label", "spk", "who", "role")
 START = ("start", "start_time")
 END = ("end", "end_time", "stop_time")
 TIME = ("time", "timestamp", "frametime")

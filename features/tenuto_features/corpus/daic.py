@@ -30,6 +30,7 @@ SPLIT_FILES = {  # a later file outranks an earlier one
     "test_split_Depression_AVEC2017.csv": "test",
     "full_test_split.csv": "test",
 }
+ELLIE = "ellie"  # its interviewer
 FRAME_RATE = 100
 COVAREP = (
     *("F0", "VUV", "NAQ", "QOQ", "H1H2", "PSP", "MDQ", "peakSlope", "Rd", "Rd_conf", "creak"),
@@ -61,7 +62,7 @@ def read_corpus(path: Path, reading: Reading) -> Corpus:
     if any(int(name) in LICENSED_IDS for name in places):
         findings.append(Finding("licence", "note", [], "DAIC-WOZ is licensed for research only"))
     if corrected := sorted(places.keys() & (TRANSCRIPT_LAG | INTERRUPTED)):
-        findings.append(Finding("known_error", "note", corrected, "corrected lagging times and cut interruptions"))
+        findings.append(Finding("known_error", "note", corrected, "known faults, corrected in Ellie's interviews"))
     return Corpus(SOURCE, recordings, _labels(path) if path.is_dir() else {}, "phq8", findings)
 
 
@@ -93,10 +94,13 @@ def _recording(name: str, place: Path, reading: Reading) -> Recording:
     if transcript is None:
         raise InputError(f"{place} has no {file}")
     table = parse_table(transcript, file, TEXT, SPEAKER, START, END, short_rows=True)
-    utterances = _corrected(name, with_roles(utterances_of(table), reading.participant, ["Ellie"]))
+    utterances = with_roles(utterances_of(table), reading.participant, [ELLIE, *reading.interviewers])
+    if ELLIE in map(str.casefold, table.texts(table.find(*SPEAKER))):  # not another corpus in the same layout
+        utterances = _corrected(name, utterances)
+    interview = Interview(name, tuple(utterance for utterance in utterances if utterance.text))
     file = f"{name}_COVAREP.csv"
     covarep = _member(place, file) if reading.voice else None
-    return Recording(Interview(name, utterances), None if covarep is None else parse_covarep(covarep, file))
+    return Recording(interview, None if covarep is None else parse_covarep(covarep, file))
 
 
 def _corrected(name: str, utterances: tuple[Utterance, ...]) -> tuple[Utterance, ...]:
@@ -107,8 +111,7 @@ def _corrected(name: str, utterances: tuple[Utterance, ...]) -> tuple[Utterance,
             if utterance.end > cut_from and utterance.start < cut_to:
                 continue
             utterance = replace(utterance, start=utterance.start + lag, end=utterance.end + lag)
-        if utterance.text:
-            kept.append(utterance)
+        kept.append(utterance)
     return tuple(kept)
 
 
@@ -146,5 +149,5 @@ def _labels(folder: Path) -> dict[str, Labels]:
             if name in labels and labels[name].split != split:
                 raise table.error(row, f"{name} is in the {labels[name].split} split too")
             score, binary = (None if math.isnan(value) else value for value in (scores[row], binaries[row]))
-            labels[name] = Labels(name, split, score, binary, {"gender": gender})
+            labels[name] = Labels(None, split, score, binary, {"gender": gender})
     return labels

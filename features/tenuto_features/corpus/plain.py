@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from tenuto_core.errors import InputError, listed
-from tenuto_core.interview import PARTICIPANT, Acoustics, Interview, Utterance
+from tenuto_core.interview import Interview, Utterance
 from tenuto_features.corpus.columns import SPEAKER, TEXT, TIME, acoustics_of, frames_of, utterances_of
-from tenuto_features.corpus.recording import SPLITS, Corpus, Labels, Reading, Recording
+from tenuto_features.corpus.recording import SPLITS, Corpus, Labels, Reading, Recording, participant_rows
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.corpus.tables import NoHeaderError, Table, read_table
 
 SOURCE = "own"
 LAYOUT = ("utterances.csv", "transcripts", "acoustics.csv", "acoustics")
+DESKTOP_LITTER = (".", "~$", "thumbs.db", "desktop.ini")
 TABLES = (".csv", ".tsv")
 LABEL_COLUMNS = ("id", "score", "label", "split", "person", "participant", "file")
 OTHER_SPLIT_NAMES = {"training": "train", "val": "dev", "valid": "dev", "validation": "dev", "testing": "test"}
@@ -33,7 +34,7 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
             path = _named_file(folder, file, row)
             if path.stem not in rows:  # it is this interview's, not one of its own
                 texts.pop(path.stem, None)
-            texts[name] = partial(_read_part, path, TEXT)
+            texts[name] = partial(_read_one, path, TEXT)
 
     recordings: dict[str, Callable[[], Recording]] = {}
     for name in texts | voices:
@@ -46,17 +47,23 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
 def read_lone_table(path: Path, reading: Reading) -> Corpus:
     """A lone table: utterances if it has text, or else acoustics. An `id` column tells interviews apart."""
     table = _read_part(path, TEXT) if not reading.voice else _read_text_or_voice(path)
+    parts = table.by_id() if table.find("id") else {path.stem: table}
+    if len(parts) == len(table.rows) and len(set(table.texts(table.find(*SPEAKER)))) > 1:
+        raise InputError(f"{path}: `id` seems to number the rows, but it must name the interview: remove it")
     recordings: dict[str, Callable[[], Recording]] = {}
-    for name, part in (table.by_id() if table.find("id") else {path.stem: table}).items():
+    for name, part in parts.items():
         text, voice = (_given(part), None) if table.find(*TEXT) else (None, _given(part))
         recordings[name] = partial(_recording, name, text, voice, reading)
     return Corpus(SOURCE, recordings)
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """By lower-case name, without the hidden and lock files that desktops leave."""
-    files = {path.name.lower(): path for path in sorted(folder.iterdir())}
-    return {name: path for name, path in files.items() if not name.startswith((".", "~$", "thumbs.db", "desktop.ini"))}
+    """By lower-case name."""
+    return {path.name.lower(): path for path in _visible(folder)}
+
+
+def _visible(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if not path.name.lower().startswith(DESKTOP_LITTER)]
 
 
 def _read_text_or_voice(path: Path) -> Table:
@@ -76,6 +83,14 @@ def _read_part(path: Path, needs: tuple[str, ...]) -> Table:
     return read_table(path, needs)
 
 
+def _read_one(path: Path, needs: tuple[str, ...]) -> Table:
+    """A file that stands for one interview. Its `id`, if it has one, may be that interview's or number the rows."""
+    table = _read_part(path, needs)
+    if 1 < len(set(table.texts("id"))) < len(table.rows):
+        raise InputError(f"{path} has the rows of several ids: give each interview its own file")
+    return table
+
+
 def _parts(
     here: dict[str, Path], table: str, folder: str, needs: tuple[str, ...] = ()
 ) -> dict[str, Callable[[], Table]]:
@@ -84,10 +99,10 @@ def _parts(
     if table in here:
         whole = read_table(here[table], ["id"], *([needs] if needs else []))
         parts = {name: _given(rows) for name, rows in whole.by_id().items()}
-    for path in files_in(here[folder]).values() if folder in here else ():
+    for path in _visible(here[folder]) if folder in here else ():
         if path.stem in parts:
             raise InputError(f"{path}: interview {path.stem} is given twice: keep one")
-        parts[path.stem] = partial(_read_part, path, needs or TIME)
+        parts[path.stem] = partial(_read_one, path, needs or TIME)
     return parts
 
 
@@ -112,20 +127,7 @@ def _recording(name: str, text: Part, voice: Part, reading: Reading) -> Recordin
     if table.find(*SPEAKER):
         speakers = [Utterance("", speaker) for speaker in table.texts(table.find(*SPEAKER))]
         rows = with_roles(speakers, reading.participant, reading.interviewers)
-    return Recording(replace(interview, acoustics=_participant_rows(acoustics_of(table), rows, table.name)))
-
-
-def _participant_rows(acoustics: Acoustics, utterances: tuple[Utterance, ...], file: str) -> Acoustics:
-    """The rows may cover every utterance, or the participant's alone."""
-    theirs = [utterance.speaker == PARTICIPANT for utterance in utterances]
-    if len(acoustics.rows) == len(theirs):
-        return replace(acoustics, rows=acoustics.rows[theirs])
-    if all(theirs) or len(acoustics.rows) == sum(theirs):
-        return acoustics
-    raise InputError(
-        f"{file}: {len(acoustics.rows)} rows match neither the {len(theirs)} utterances "
-        f"nor the participant's {sum(theirs)}: add a `speaker` column"
-    )
+    return Recording(replace(interview, acoustics=participant_rows(acoustics_of(table), rows)))
 
 
 def _labels(name: str, row: Table) -> Labels:
@@ -139,7 +141,7 @@ def _labels(name: str, row: Table) -> Labels:
     label = YES_OR_NO.get(row.texts("label")[0].lower())
     label = float(row.numbers("label")[0]) if label is None else label
     return Labels(
-        person=row.texts("person")[0] or name,
+        person=row.texts("person")[0] or None,
         split=split or None,
         score=None if math.isnan(score) else score,
         label=None if math.isnan(label) else label,

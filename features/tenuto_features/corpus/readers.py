@@ -17,6 +17,8 @@ def open_corpus(path: Path, reading: Reading) -> Corpus:
         return plain.read_folder(path, reading)
     if daic.interviews_at(path):
         return daic.read_corpus(path, reading)
+    if (path / "labels.csv").is_file():  # labels alone, for interviews that are already stored
+        return plain.read_folder(path, reading)
     if path.is_dir():
         raise InputError(f"{path} is no corpus: it has none of {', '.join(plain.LAYOUT)}, and no DAIC-WOZ `ID_P`")
     return plain.read_lone_table(path, reading)

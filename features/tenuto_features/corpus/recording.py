@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from tenuto_core.interview import Interview
+from tenuto_core.errors import InputError
+from tenuto_core.interview import PARTICIPANT, Acoustics, Interview, Utterance
 from tenuto_features.voice import Frames, summarise
 
 SPLITS = ("train", "dev", "test")
@@ -22,16 +23,45 @@ class Recording:
             return self.interview
         return replace(self.interview, acoustics=summarise(self.frames, self.interview.turns))
 
+    def over(self, stored: "Recording") -> "Recording":
+        """With the words or the voice of the stored version, where this one brings none."""
+        voice = self if self.frames or self.interview.acoustics else stored
+        utterances, acoustics = self.interview.utterances or stored.interview.utterances, voice.interview.acoustics
+        if acoustics and (voice is self) != bool(self.interview.utterances):  # these two have not met before
+            acoustics = participant_rows(acoustics, utterances)
+        return Recording(Interview(self.interview.id, utterances, acoustics), voice.frames)
+
+
+def participant_rows(acoustics: Acoustics, utterances: tuple[Utterance, ...]) -> Acoustics:
+    """The rows may cover every utterance, or the participant's alone."""
+    theirs = [utterance.speaker == PARTICIPANT for utterance in utterances]
+    if len(acoustics.rows) == len(theirs):
+        return replace(acoustics, rows=acoustics.rows[theirs])
+    if all(theirs) or len(acoustics.rows) == sum(theirs):
+        return acoustics
+    raise InputError(
+        f"acoustics: {len(acoustics.rows)} rows match neither the {len(theirs)} utterances "
+        f"nor the participant's {sum(theirs)}: add a `speaker` column"
+    )
+
 
 @dataclass(frozen=True)
 class Labels:
     """What is known about an interview, apart from what was said."""
 
-    person: str
+    person: str | None = None
     split: str | None = None
     score: float | None = None
     label: float | None = None
     attributes: dict[str, str] = field(default_factory=dict)
+
+    def over(self, stored: "Labels") -> "Labels":
+        """With what is stored, where these say nothing."""
+        outcome = stored if self.score is None and self.label is None else self
+        attributes = stored.attributes | self.attributes
+        return Labels(
+            self.person or stored.person, self.split or stored.split, outcome.score, outcome.label, attributes
+        )
 
     def positive(self, cutoff: int) -> bool | None:
         """The score decides where there is one: binary labels in published corpora contradict it at times."""

@@ -33,6 +33,8 @@ def with_roles(
 
 def _participant(speakers: set[str], named: str | None, interviewers: Collection[str]) -> str | None:
     """Never a guess: scoring the interviewer's words would give a wrong answer about the patient."""
+    if speakers == {""} and (named or interviewers):
+        raise InputError("participant: a speaker was named, but no utterance has a `speaker`")
     if speakers <= {""}:
         return ""
     everyone = listed(repr(speaker[:40]) if speaker else "(blank)" for speaker in sorted(speakers))
@@ -43,7 +45,7 @@ def _participant(speakers: set[str], named: str | None, interviewers: Collection
     candidates = speakers - {INTERVIEWER, *map(_name, interviewers)}
     if PARTICIPANT in candidates:
         return PARTICIPANT
-    if candidates <= NOT_PARTICIPANT and not interviewers and len(candidates) < 2:
+    if candidates <= NOT_PARTICIPANT and len(candidates) < 2:
         return None
     if len(candidates) > 1 or candidates == {""}:
         raise InputError(f"participant: say which speaker is the participant, of {everyone}")

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_features.corpus.recording import Labels, Recording
-from tenuto_features.voice import Frames, summarise
+from tenuto_features.voice import Frames
 
 RECORD = "record.json"
 ACOUSTICS = "acoustics.parquet"
@@ -29,22 +29,23 @@ class Record:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(json.dumps([self.source, self.interview.id]).encode()).hexdigest()[:24]
+        return key_of(self.source, self.interview.id)
 
     @property
     def person(self) -> str:
         """Unique across sources."""
-        return json.dumps([self.source, self.labels.person])
+        return json.dumps([self.source, self.labels.person or self.interview.id])
 
 
-def make_record(source: str, recording: Recording, labels: Labels) -> Record:
-    interview = recording.aligned()
-    voice = interview.acoustics
-    text = Interview(interview.id, interview.utterances)
+def key_of(source: str, name: str) -> str:
+    return hashlib.sha256(json.dumps([source, name]).encode()).hexdigest()[:24]
+
+
+def make_record(source: str, aligned: Interview, labels: Labels) -> Record:
+    text, voice = Interview(aligned.id, aligned.utterances), aligned.acoustics
     if voice is None or not len(voice.rows):
         return Record(source, text, labels, (), None)
-    values = voice.rows if recording.frames is None else recording.frames.values
-    return Record(source, text, labels, voice.channels, hashlib.sha256(values.tobytes()).hexdigest())
+    return Record(source, text, labels, voice.channels, hashlib.sha256(voice.rows.tobytes()).hexdigest())
 
 
 def write_record(folder: Path, record: Record) -> None:
@@ -70,11 +71,13 @@ def read_records(raw: Path) -> list[Record]:
     return records
 
 
-def read_acoustics(raw: Path, record: Record) -> Acoustics:
-    """The aligned voice of a record that has channels."""
+def read_recording(raw: Path, record: Record) -> Recording:
     folder = raw / record.key
-    if (folder / ACOUSTICS).exists():
-        return Acoustics(record.channels, pl.read_parquet(folder / ACOUSTICS, glob=False).to_numpy())
-    table = pl.read_parquet(folder / FRAMES, glob=False)
-    times = table.drop_in_place(TIME).to_numpy()
-    return summarise(Frames(tuple(table.columns), times, table.to_numpy(order="c")), record.interview.turns)
+    if (folder / FRAMES).exists():
+        table = pl.read_parquet(folder / FRAMES, glob=False)
+        times = table.drop_in_place(TIME).to_numpy()
+        return Recording(record.interview, Frames(tuple(table.columns), times, table.to_numpy(order="c")))
+    if record.channels:
+        rows = pl.read_parquet(folder / ACOUSTICS, glob=False).to_numpy()
+        return Recording(replace(record.interview, acoustics=Acoustics(record.channels, rows)))
+    return Recording(record.interview)

@@ -151,6 +151,8 @@ def _records(stream: io.StringIO, name: str, separator: str, start: int) -> Iter
     line = start + 1
     try:
         for cells in reader:
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("one cell runs over several rows")
             if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells
             line = start + reader.line_num + 1

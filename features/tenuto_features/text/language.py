@@ -1,7 +1,8 @@
 """How much was said, and in which language."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
@@ -12,6 +13,10 @@ WORD = re.compile(rf"[^\W_{UNSPACED}][^\s,.;:!?{UNSPACED}]*")
 # Informal speech in a language is often taken for a close relative that is written the same way.
 RELATIVES = {"pcm": "en", "wuu": "zh", "yue": "zh", "no": "nb", "nn": "nb"}
 SAMPLE_CHARACTERS = 20_000
+# A few words can look like many languages, so another must be this many times as likely as any that is covered.
+CLEARLY = 5
+CLEARLY_IN_PART = 50
+FOREIGN_SHARE = 0.2  # of the text's bytes
 
 
 def count_words(text: str) -> float:
@@ -25,11 +30,27 @@ def language_of(text: str) -> str:
     return RELATIVES.get(code, code)
 
 
-def uncovered_language(text: str, covered: Collection[str]) -> str | None:
-    language = language_of(text)
-    return None if language in {RELATIVES.get(code, code) for code in covered} else language
+def uncovered_language(texts: Sequence[str], covered: Collection[str]) -> str | None:
+    """A language outside `covered` that the whole interview is in, or that a good share of it is."""
+    known = {RELATIVES.get(code, code) for code in covered}
+    if language := _clearly_foreign(" ".join(texts), known):
+        return language
+    sizes = Counter[str]()
+    for text in texts:
+        if language := _clearly_foreign(text, known, CLEARLY_IN_PART):
+            sizes[language] += len(text.encode())
+    foreign = sizes.total() > FOREIGN_SHARE * sum(len(text.encode()) for text in texts)
+    return sizes.most_common(1)[0][0] if foreign else None
+
+
+def _clearly_foreign(text: str, known: Collection[str], odds: float = CLEARLY) -> str | None:
+    if (language := language_of(text)) in known:
+        return None
+    ranked = _identifier().rank(text[:SAMPLE_CHARACTERS])
+    likeliest_known = max((share for code, share in ranked if RELATIVES.get(code, code) in known), default=0)
+    return language if ranked[0][1] > odds * likeliest_known else None
 
 
 @cache
 def _identifier() -> LanguageIdentifier:
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

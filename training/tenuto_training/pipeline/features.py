@@ -10,7 +10,7 @@ import safetensors.numpy
 from tenuto_core.arrays import FloatArray
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.store import Record, read_acoustics, read_records
+from tenuto_features.corpus.store import Record, read_recording, read_records
 from tenuto_features.text.source import resolve
 from tenuto_features.voice import channel_order
 
@@ -46,7 +46,8 @@ def acoustics(workspace: Workspace) -> None:
     if records:
         progress(f"acoustics: {len(records)} interviews, {len(channels)} channels")
     for record in records:
-        _write_rows(folder, record, read_acoustics(raw, record).rows[:, channel_order(record.channels, channels)])
+        if voice := read_recording(raw, record).aligned().acoustics:
+            _write_rows(folder, record, voice.rows[:, channel_order(voice.channels, channels)])
     (folder / ABOUT).write_text(json.dumps({"channels": channels}))
 
 

@@ -12,12 +12,13 @@ from tenuto_core.errors import CannotTrainError, TenutoError, listed
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.store import Record, read_records
-from tenuto_features.text.language import count_words, language_of
+from tenuto_features.text.language import language_of
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle
 from tenuto_training.pipeline.code import code_version
 from tenuto_training.pipeline.features import ABOUT, read_rows
 from tenuto_training.registry import Registry
+from tenuto_training.severity.speech import new_words
 from tenuto_training.trials import Example, Sweep
 
 Trainer = Callable[[Sweep], Bundle]
@@ -40,19 +41,20 @@ def _severity_trainer(workspace: Workspace, records: list[Record]) -> Trainer:
         raise CannotTrainError("no interview with a transcript has a `score`")
     from tenuto_training.severity import model, training
 
-    texts = [" ".join(turn.text for turn in record.interview.turns) for record in records]
     about = json.loads((folder / ABOUT).read_bytes())
-    encoder = EncoderSource(about["name"], about["revision"], tuple(about["languages"] or _languages(texts)))
+    languages = about["languages"] or _languages([record for record in records if record.labels.split != "test"])
+    encoder = EncoderSource(about["name"], about["revision"], tuple(languages))
     examples, left_out = [], Counter[str]()
-    for record, text in zip(records, texts, strict=True):
-        if reasons := model.reasons_to_abstain(text, settings.severity.min_words, encoder.languages):
+    for record in records:
+        texts = [turn.text for turn in record.interview.turns]
+        if reasons := model.reasons_to_abstain(texts, settings.severity.min_words, encoder.languages):
             left_out.update(reasons.keys())
         else:
             score, test = int(record.labels.score or 0), record.labels.split == "test"
-            examples.append(Example(record.person, test, read_rows(folder, record), score, count_words(text)))
+            examples.append(Example(record.person, test, read_rows(folder, record), score, new_words(texts)))
     if left_out["language_not_covered"] > len(examples):
         raise CannotTrainError(
-            f"the text is in {listed(_languages(texts))}, which {encoder.name} does not cover: "
+            f"the text is in {listed(_languages(records))}, which {encoder.name} does not cover: "
             "set encoder.name in params.yaml, for instance to paraphrase-multilingual-MiniLM-L12-v2"
         )
     for code, count in left_out.items():
@@ -80,9 +82,9 @@ def _risk_trainer(workspace: Workspace, records: list[Record]) -> Trainer:
     return partial(training.train, examples, settings.scale, channels, settings.risk)
 
 
-def _languages(texts: list[str]) -> list[str]:
-    counts = Counter(map(language_of, texts))
-    return sorted(language for language, count in counts.items() if count >= COMMON_LANGUAGE * len(texts))
+def _languages(records: list[Record]) -> list[str]:
+    counts = Counter(language_of(" ".join(turn.text for turn in record.interview.turns)) for record in records)
+    return sorted(language for language, count in counts.items() if count >= COMMON_LANGUAGE * len(records))
 
 
 def _stage(workspace: Workspace, model: str, prepare: Callable[[Workspace, list[Record]], Trainer]) -> None:

@@ -12,7 +12,9 @@ from tenuto_features.biomarkers.entropy import shannon_entropy
 from tenuto_features.voice import channel_order
 from tenuto_training.bundle import Bundle
 
-MAX_DEVIATIONS = 4.0  # no one channel can carry an answer further than this
+MAX_DEVIATIONS = 4.0
+MAX_BROKEN = 0.2
+MAX_LENGTH = 3  # times the longest interview trained on
 MIN_DEVIATION = 0.01  # nats; a channel that hardly varied in training is not magnified
 LARGEST = 5  # contributions in an answer
 
@@ -26,24 +28,35 @@ def measured(rows: FloatArray) -> FloatArray:
     return rows.compress(finite.sum(1) > finite.any(0).sum() / 2, axis=0)
 
 
+def thinned(rows: FloatArray, most: int) -> FloatArray:
+    """At most `most` rows, evenly spread. Entropy rises with length, which must not read as a change of voice."""
+    return rows[np.linspace(0, len(rows) - 1, most).round().astype(int)] if len(rows) > most else rows
+
+
 @dataclass(frozen=True, eq=False)
 class Classifier:
     centre: FloatArray  # (C,)
     spread: FloatArray
+    floor: FloatArray  # somewhat below any entropy seen in training
     weights: FloatArray
     intercept: FloatArray  # (1,)
 
+    def broken(self, entropies: FloatArray) -> np.ndarray:
+        """Channels that are missing, or implausible, as a constant one or a stray -999 makes them: (..., C)."""
+        plausible = (entropies >= self.floor) & (np.abs(entropies - self.centre) <= MAX_DEVIATIONS * self.spread)
+        return np.asarray(~plausible & ~np.isnan(self.centre))
+
     def deviations(self, entropies: FloatArray) -> FloatArray:
-        """From the training mean, with 0 for a missing channel: (..., C) -> (..., C)."""
-        return np.nan_to_num((entropies - self.centre) / self.spread).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+        """From the training mean, with 0 for a broken channel, which is no evidence: (..., C) -> (..., C)."""
+        return np.where(self.broken(entropies), 0, np.nan_to_num((entropies - self.centre) / self.spread))
 
     def logits(self, entropies: FloatArray) -> FloatArray:
         return np.asarray(self.deviations(entropies) @ self.weights + self.intercept[0])
 
-    def distance(self, entropies: FloatArray) -> FloatArray:
-        """How unlike the training voices: root mean square deviation, a missing channel being the most there is."""
-        lost = np.isnan(entropies) & ~np.isnan(self.centre)
-        return np.asarray(np.sqrt((np.where(lost, MAX_DEVIATIONS, self.deviations(entropies)) ** 2).mean(-1)))
+    def familiar(self, entropies: FloatArray) -> bool:
+        """Whether enough channels are sound, by number and by their weight in the model: (C,)."""
+        broken, importance = self.broken(entropies), self.weights**2
+        return bool(broken.mean() <= MAX_BROKEN and importance[broken].sum() <= MAX_BROKEN * importance.sum())
 
 
 class RiskModel:
@@ -59,17 +72,21 @@ class RiskModel:
         if len(rows) < config["min_utterances"]:
             words = f"{len(rows)} utterances have voice measures, and {config['min_utterances']} are needed"
             return Prediction(reasons={"too_little_speech": words})
-        entropies = shannon_entropy(rows, config["bins"])
-        if self._classifier.distance(entropies) > config["max_distance"]:
+        if len(rows) > MAX_LENGTH * config["max_utterances"]:
+            words = f"{len(rows)} rows, and {config['max_utterances']} at most in training: send a row an utterance"
+            return Prediction(reasons={"too_long": words})
+        entropies = shannon_entropy(thinned(rows, config["max_utterances"]), config["bins"])
+        if not self._classifier.familiar(entropies):
             words = "the voice is far from those trained on: look for constant or missing channels, or padding"
             return Prediction(reasons={"unfamiliar_voice": words})
 
         probability = float(expit(self._classifier.logits(entropies)))
         shares = self._classifier.deviations(entropies) * self._classifier.weights
+        broken = self._classifier.broken(entropies)
         biomarkers = [
             {"name": f"entropy.{config['channels'][i]}", "value": float(entropies[i]), "contribution": float(shares[i])}
             for i in np.argsort(-np.abs(shares))[:LARGEST]
-            if np.isfinite(entropies[i])
+            if not broken[i] and np.isfinite(entropies[i])
         ]
         numbers = {"probability": probability, "flag": probability > config["threshold"], "biomarkers": biomarkers}
         return Prediction(numbers, signals={"probability": probability, "utterances": len(rows)})

@@ -17,12 +17,10 @@ from tenuto_core.settings import RiskSettings
 from tenuto_features.biomarkers.entropy import shannon_entropy
 from tenuto_training.bundle import Bundle
 from tenuto_training.release.evidence import compare, reference
-from tenuto_training.risk.model import MIN_DEVIATION, Classifier
+from tenuto_training.risk.model import MIN_DEVIATION, Classifier, thinned
 from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, sweep_here
 
 MIN_PEOPLE_PER_CLASS = 5
-DISTANCE_MARGIN = 1.25  # abstain this far beyond the most unusual held-out voice
-MAX_DISTANCE = 3.0  # and past this in any case, since one broken recording in the corpus would lift the limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,30 +47,29 @@ def train(
     examples: Sequence[Example], scale: Scale, channels: Sequence[str], settings: RiskSettings, sweep: Sweep
 ) -> Bundle:
     """Train on the train and dev splits together. The test split is scored at the end and chooses nothing."""
-    entropies = np.stack([shannon_entropy(e.features, settings.bins) for e in examples])
+    test, lengths = np.array([e.test for e in examples]), np.array([len(e.features) for e in examples])
+    longest = int(lengths[~test].max())
+    entropies = np.stack([shannon_entropy(thinned(e.features, longest), settings.bins) for e in examples])
     everyone = Task(
         entropies, np.array([e.target for e in examples]), np.array([e.person for e in examples]), settings.folds
     )
-    test = np.array([e.test for e in examples])
     pool = everyone.only(~test)
     params, classifier, out_of_fold = _select(pool, settings, sweep)
 
     held_out, constant = expit(classifier.logits(entropies)), np.full(len(examples), pool.labels.mean())
-    distances, rows = list[float](), np.flatnonzero(~test)
+    rows = np.flatnonzero(~test)
     folds = folds_by_person(pool.people.tolist(), pool.labels, settings.folds)
     for fold in np.unique(folds):  # the whole procedure again, so that a fold's people have no part in what scores them
         rest, theirs = pool.only(folds != fold), rows[folds == fold]
         _, nested, _ = _select(rest, settings, sweep_here)
         held_out[theirs], constant[theirs] = expit(nested.logits(entropies[theirs])), rest.labels.mean()
-        distances.extend(nested.distance(entropies[theirs]))
 
-    lengths = np.array([len(e.features) for e in examples])
     config = {
         **params,
         "channels": list(channels),
         "bins": settings.bins,
         "min_utterances": int(lengths[~test].min()),
-        "max_distance": min(DISTANCE_MARGIN * float(max(distances)), MAX_DISTANCE),
+        "max_utterances": longest,
         "threshold": float(np.quantile(out_of_fold[pool.labels == 0], settings.specificity, method="higher")),
     }
     losses = {"brier": (held_out - everyone.labels) ** 2, "constant_brier": (constant - everyone.labels) ** 2}
@@ -119,7 +116,8 @@ def _select(task: Task, settings: RiskSettings, sweep: Sweep) -> tuple[Params, C
 def _fit(task: Task, c: float) -> Classifier:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a channel may have no values at all
         centre, spread = np.nanmean(task.entropies, 0), np.fmax(np.nanstd(task.entropies, 0), MIN_DEVIATION)
-    scaler = Classifier(centre, spread, np.empty(0), np.empty(0))
+        lowest = np.nanmin(task.entropies, 0)
+    scaler = Classifier(centre, spread, np.fmax(lowest - spread, lowest / 2), np.empty(0), np.empty(0))
     fitted = LogisticRegression(C=c, class_weight="balanced", max_iter=1000).fit(
         scaler.deviations(task.entropies), task.labels
     )

@@ -1,6 +1,6 @@
 """`severity` from a bundle: its members, their calibrator, and when to abstain."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -16,21 +16,23 @@ from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, under
 from tenuto_training.severity.calibration import Calibrator
 from tenuto_training.severity.network import Network
+from tenuto_training.severity.speech import Speech, new_words, weigh
 
 
-def reasons_to_abstain(text: str, min_words: int, languages: Collection[str]) -> dict[str, str]:
+def reasons_to_abstain(texts: Sequence[str], min_words: int, languages: Collection[str]) -> dict[str, str]:
     """Training leaves out the same interviews that serving abstains on."""
-    if (words := count_words(text)) < min_words:
+    if (words := sum(map(count_words, texts))) < min_words:
         return {"too_little_speech": f"the participant said {words:g} words, and {min_words} are needed"}
-    if language := uncovered_language(text, languages):
-        return {"language_not_covered": f"the text seems to be in `{language}`, which the encoder does not cover"}
+    if language := uncovered_language(texts, languages):
+        return {
+            "language_not_covered": f"much of the text seems to be in `{language}`, which the encoder does not cover"
+        }
     return {}
 
 
-def member_steps(networks: FloatArray, embeddings: FloatArray, linear: FloatArray) -> FloatArray:
-    """The calibrator's input after each utterance: (T, 2), (T, D) and D weights then an intercept -> (T, 4)."""
-    position = np.arange(1, len(embeddings) + 1)
-    return np.column_stack([networks, (embeddings @ linear[:-1]).cumsum() / position + linear[-1], position])
+def member_steps(networks: FloatArray, speech: Speech, linear: FloatArray) -> FloatArray:
+    """The calibrator's input after each utterance: (T, 2), and D weights then an intercept -> (T, 4)."""
+    return np.column_stack([networks, speech.running_mean() @ linear[:-1] + linear[-1], speech.words.cumsum()])
 
 
 class Blend:
@@ -45,12 +47,12 @@ class Blend:
             network.load_state_dict({key: torch.tensor(value) for key, value in under(name, bundle.tensors).items()})
             self._networks.append(network)
 
-    def __call__(self, embeddings: FloatArray) -> FloatArray:
-        """(T, D) -> (K,)."""
+    def __call__(self, speech: Speech) -> FloatArray:
+        """-> (K,)."""
         with torch.inference_mode():
-            batch = torch.from_numpy(embeddings)[None]
+            batch = torch.from_numpy(speech.vectors)[None]
             outputs = torch.cat([network(batch) for network in self._networks]).mean(0).numpy()
-        return np.asarray(self._calibrator(member_steps(outputs, embeddings, self._linear)[-1:])[0])
+        return np.asarray(self._calibrator(member_steps(outputs, speech, self._linear)[-1:])[0])
 
 
 class SeverityScorer:
@@ -61,13 +63,16 @@ class SeverityScorer:
         self._scale = Scale.parse(bundle.scale)
         self._encoder = load_encoder(self._source)
         self._blend = Blend(bundle)
-        self._blend(self._encoder.embed(["One pass now, so that the first request is not the slow one."]))
+        self._blend(self._speech(["One pass now, so that the first request is not the slow one."]))
 
     def predict(self, interview: Interview) -> Prediction:
         texts = [turn.text for turn in interview.turns]
-        text = " ".join(texts)
-        if reasons := reasons_to_abstain(text, self._min_words, self._source.languages):
+        if reasons := reasons_to_abstain(texts, self._min_words, self._source.languages):
             return Prediction(reasons=reasons)
-        numbers = distribution.describe(self._blend(self._encoder.embed(texts)), self._scale)
-        signals = {"mean": numbers["mean"], "sd": numbers["sd"], "words": count_words(text)}
+        speech = self._speech(texts)
+        numbers = distribution.describe(self._blend(speech), self._scale)
+        signals = {"mean": numbers["mean"], "sd": numbers["sd"], "words": float(speech.words.sum())}
         return Prediction(numbers, signals=signals)
+
+    def _speech(self, texts: Sequence[str]) -> Speech:
+        return weigh(self._encoder.embed(texts), new_words(texts))

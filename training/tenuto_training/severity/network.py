@@ -19,16 +19,18 @@ class Network(nn.Module):
         )
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        """Unit vectors (B, T, D) -> mean and log sigma of the standardised score after each utterance: (B, T, 2).
+        """Weighted vectors (B, T, D) -> mean and log sigma of the standardised score after each one: (B, T, 2).
 
-        No step sees a later one, so padding on the right changes nothing and needs no mask.
+        A vector's length is its weight in the pooling. No step sees a later one, so padding on the right changes
+        nothing and needs no mask.
         """
         states, _ = self.lstm(embeddings * embeddings.shape[-1] ** 0.5 / 4)
         states = self.dropout(states)
         query, key, value = self.queries_keys_values(states).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         context = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         states = states + self.attended(context.transpose(1, 2).flatten(2))
-        pooled = states.cumsum(1) / torch.arange(1, states.shape[1] + 1, device=states.device)[:, None]
+        weights = embeddings.norm(dim=-1, keepdim=True)
+        pooled = (weights * states).cumsum(1) / weights.cumsum(1)
         return torch.cat([self.mean(pooled), (nn.functional.softplus(self.sigma(pooled)) + MIN_SIGMA).log()], -1)
 
 

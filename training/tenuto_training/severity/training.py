@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.linear_model import RidgeCV
 
 from tenuto_core import distribution
@@ -16,6 +17,7 @@ from tenuto_training.bundle import Bundle, prefixed, under
 from tenuto_training.release.evidence import compare, reference
 from tenuto_training.severity.calibration import Calibrator, fit_calibrator, marginal
 from tenuto_training.severity.model import Blend, member_steps
+from tenuto_training.severity.speech import Speech, weigh
 from tenuto_training.severity.trainer import Task, fit_networks
 from tenuto_training.trials import Example, Sweep, folds_by_person
 
@@ -41,13 +43,14 @@ def train(
     observed, size = np.array([e.target for e in pool]) - scale.low, len(scale.scores)
     targets = (observed - observed.mean()) / observed.std()
     folds = folds_by_person([e.person for e in pool], observed, settings.folds)
-    lengths = np.array([len(e.features) for e in pool])
+    speeches = [weigh(e.features, e.words) for e in pool]
+    lengths = np.array([len(speech.words) for speech in speeches])
 
-    embeddings = np.concatenate([e.features for e in pool])
+    embeddings = np.concatenate([speech.vectors for speech in speeches])
     task = Task(embeddings, lengths, targets, folds, settings.epochs, settings.patience, settings.batch_size)
     results = sweep(fit_networks, task, settings.grid.points(), settings.seeds)
-    linear = _fit_linear(np.stack([e.features.mean(0) for e in pool]), targets, folds)
-    candidates = [_out_of_fold_steps(trials, pool, folds, linear) for _, trials in results]
+    linear = _fit_linear(np.stack([s.running_mean()[-1] for s in speeches]), targets, [e.person for e in pool], folds)
+    candidates = [_out_of_fold_steps(trials, speeches, folds, linear) for _, trials in results]
 
     held_out, constant = np.empty((2, len(pool), size))
     for fold in range(settings.folds):  # a fold's people have no part in choosing or calibrating what scores them
@@ -76,12 +79,12 @@ def train(
     bundle = Bundle("severity", scale.name, config, tensors)
 
     mean, sd = distribution.moments(held_out, scale)
-    signals = {"mean": mean, "sd": sd, "words": np.array([e.words for e in pool])}
+    signals = {"mean": mean, "sd": sd, "words": np.array([e.words.sum() for e in pool])}
     metrics = _metrics("out_of_fold", held_out, constant, observed)
     if test:
         blend, truth = Blend(bundle), np.array([e.target for e in test]) - scale.low
         predicted, prior = (
-            np.stack([blend(e.features) for e in test]),
+            np.stack([blend(weigh(e.features, e.words)) for e in test]),
             np.tile(marginal(observed, size), (len(test), 1)),
         )
         metrics |= _metrics("test", predicted, prior, truth)
@@ -95,19 +98,25 @@ def train(
     return replace(bundle, reference=reference(signals), evidence=asdict(evidence), metrics=metrics)
 
 
-def _fit_linear(means: FloatArray, targets: FloatArray, folds: IntArray) -> FloatArray:
-    """Ridge on the mean embedding, without each fold in turn: weights then an intercept, (folds, D + 1)."""
+def _fit_linear(means: FloatArray, targets: FloatArray, people: list[str], folds: IntArray) -> FloatArray:
+    """Ridge on the mean embedding, without each fold in turn: weights then an intercept, (folds, D + 1).
+
+    Each person is one row. Ridge picks its penalty by leaving a row out, which a second visit would let it cheat at.
+    """
+    _, first, person = np.unique(people, return_index=True, return_inverse=True)
+    shares = csr_array((1 / np.bincount(person)[person], (person, np.arange(len(person)))))
+    means, targets, folds = shares @ means, shares @ targets, folds[first]
     ridges = (RidgeCV(RIDGE_PENALTIES).fit(means[folds != fold], targets[folds != fold]) for fold in np.unique(folds))
     return np.stack([np.r_[ridge.coef_, ridge.intercept_] for ridge in ridges])
 
 
 def _out_of_fold_steps(
-    trials: list[Tensors], pool: Sequence[Example], folds: IntArray, linear: FloatArray
+    trials: list[Tensors], speeches: Sequence[Speech], folds: IntArray, linear: FloatArray
 ) -> list[FloatArray]:
     """One setting's seeds, averaged, beside the linear member: (T, 4) for each interview."""
     outputs = np.mean([trial["held_out"] for trial in trials], axis=0)
-    each = np.split(outputs, np.cumsum([len(e.features) for e in pool])[:-1])
-    return [member_steps(steps, e.features, linear[fold]) for steps, e, fold in zip(each, pool, folds, strict=True)]
+    each = np.split(outputs, np.cumsum([len(speech.words) for speech in speeches])[:-1])
+    return [member_steps(steps, s, linear[fold]) for steps, s, fold in zip(each, speeches, folds, strict=True)]
 
 
 def _choose(
