@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
@@ -28,7 +29,8 @@ COMMITTED = (
     "reports/features.sha256",
     "reports/training.sha256",
 )
-IGNORED = (f"/{PRIVATE}/", "/data/*", "!/data/raw.dvc", "/models/", "/reports/*.json")
+# Not `/data/*`, even with an exception for raw.dvc: DVC would overlook that file, and never push the corpus.
+IGNORED = (f"/{PRIVATE}/", "/data/raw", "/data/embeddings", "/data/acoustics", "/models/", "/reports/*.json")
 BUSY = "another `ingest` or `train` is running in this workspace: wait for it to end"
 
 
@@ -105,14 +107,21 @@ def commit(workspace: Workspace, message: str) -> None:
 
 
 def require_raw_data_checked_out(workspace: Workspace) -> None:
-    """In a fresh clone, working on an empty `data/raw` would version a corpus without its interviews."""
-    if workspace.data("raw.dvc").exists() and not workspace.data("raw").exists():
-        raise TenutoError("data/raw is versioned but not here: run `dvc pull` or `dvc checkout` first")
+    """In a fresh clone, or after an interrupted checkout, the next version would lack interviews."""
+    if workspace.data("raw.dvc").exists() and len(list(workspace.data("raw").glob("*/*"))) < _raw(workspace)["nfiles"]:
+        raise TenutoError(
+            "data/raw lacks files that are versioned: run `dvc pull` or `dvc checkout`, "
+            "or `dvc add data/raw` if you removed them on purpose"
+        )
 
 
 def raw_data_hash(workspace: Workspace) -> str:
     """DVC's hash of the ingested corpus."""
-    return str(YAML(typ="safe").load(workspace.data("raw.dvc"))["outs"][0]["md5"])
+    return str(_raw(workspace)["md5"])
+
+
+def _raw(workspace: Workspace) -> Any:
+    return YAML(typ="safe").load(workspace.data("raw.dvc"))["outs"][0]
 
 
 def _git(workspace: Workspace, *arguments: str) -> str:

@@ -21,7 +21,7 @@ class Workspace:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Workspace":
-        workspace = cls(Path(folder).resolve())
+        workspace = cls(Path(folder).expanduser().resolve())
         if not workspace.exists():
             raise TenutoError(f"{workspace.root} is not a workspace: make one with `tenuto init DIR`, or pass `-C DIR`")
         return workspace

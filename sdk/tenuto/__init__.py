@@ -21,7 +21,8 @@ def read_interview(path: str | Path, participant: str | None = None, interviewer
     from tenuto_features.corpus.readers import read_interviews
     from tenuto_features.corpus.recording import Reading
 
-    interviews = read_interviews(Path(path), Reading(participant, interviewers))
+    others = [interviewers] if isinstance(interviewers, str) else interviewers
+    interviews = read_interviews(Path(path).expanduser(), Reading(participant, others))
     first = next(interviews)
     if next(interviews, None):
         raise InputError(f"{path} holds several interviews: give one, or use `tenuto predict`")

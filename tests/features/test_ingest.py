@@ -120,9 +120,9 @@ def test_two_scales_are_not_mixed(workspace, tmp_path):
         ingest(workspace, tmp_path / "daic", Reading())
 
 
-def test_a_clone_without_its_data_loses_nothing(workspace, tmp_path):
-    corpus = write(tmp_path / "c", {"utterances.csv": "id,text\na,x"})
+def test_a_partial_checkout_loses_nothing(workspace, tmp_path):
+    corpus = write(tmp_path / "c", {"utterances.csv": "id,text\na,x\nb,y"})
     ingest(workspace, corpus, Reading())
-    shutil.rmtree(workspace.data("raw"))
+    shutil.rmtree(next(workspace.data("raw").iterdir()))
     with pytest.raises(TenutoError, match="dvc pull"):
         ingest(workspace, corpus, Reading())

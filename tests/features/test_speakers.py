@@ -22,6 +22,9 @@ def chosen(speakers, *naming):
         (["A", "B", "C"], (None, ["a", "C"]), ["B"]),
         (["Ellie"], (), []),
         (["interviewer"], (), []),
+        (["Dr. Smith"], (), []),
+        (["Interviewer 1"], (), []),
+        (["Drew"], (), ["Drew"]),
         (["Doctor"], (None, ["Nurse"]), []),
         (["A"], (None, ["A"]), []),
     ],
@@ -57,3 +60,8 @@ def test_markup_is_not_speech(text, expected):
 def test_naming_a_speaker_where_none_was_read_is_an_error(naming):
     with pytest.raises(InputError, match="no utterance has a `speaker`"):
         chosen(["", ""], *naming)
+
+
+def test_speakers_inside_the_text_are_not_all_the_participant():
+    with pytest.raises(InputError, match="inside the text"):
+        with_roles([Utterance("Doctor: do you feel hopeless?", ""), Utterance("Patient: no", "")])

@@ -9,11 +9,12 @@ import pytest
 
 from planted import write_plain_corpus
 from running import TENUTO, client, eventually, serving, stop, tenuto
-from tenuto_core import process
+from tenuto.demo.corpus import TOPICS
+from tenuto_core import process, versioning
 from tenuto_core.workspace import Workspace
 from tenuto_training.registry import Registry
 
-SAD = {"utterances": [{"text": "I feel low and hopeless, and I lie awake for hours."}] * 8}
+SAD = {"utterances": [{"text": text} for _, unwell in TOPICS.values() for text in unwell]}
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +63,18 @@ def test_with_nothing_changed_nothing_trains_or_registers(root):
     assert (len(runs(root, "severity")[1]), len(runs(root, "risk")[1])) == before
     assert [(v["name"], v["version"]) for v in tenuto("-C", root, "models")] == [("severity", 1), ("risk", 1)]
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=root) == b""
+
+
+def test_a_clone_gets_everything_from_dvc_and_trains_nothing(root, tmp_path):
+    clone, remote = tmp_path / "clone", str(tmp_path / "remote")
+    subprocess.run(["git", "clone", "--quiet", root, clone], check=True)
+    for folder, command in ((root, "push"), (clone, "pull")):
+        versioning.dvc(Workspace(folder), "remote", "add", "--local", "--default", "store", remote)
+        versioning.dvc(Workspace(folder), command)
+    assert tenuto("-C", clone, "status")["interviews"] == 50
+    assert [model["status"] for model in tenuto("-C", clone, "train")] == ["registered", "registered"]
+    hashes = [[version["bundle_hash"] for version in tenuto("-C", folder, "models")] for folder in (root, clone)]
+    assert hashes[0] == hashes[1]
 
 
 def test_no_id_or_text_reaches_git_mlflow_or_a_bundle(root):

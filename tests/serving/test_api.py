@@ -100,6 +100,10 @@ def test_a_malformed_body_names_its_field_and_repeats_no_text(api, route, body, 
     assert "secret" not in message
 
 
+def test_a_form_is_told_of_the_content_type(api):
+    assert "Content-Type" in detail(api.post("/v1/risk", data={"acoustics": "x"}), 415)
+
+
 def test_a_body_past_the_limit_is_refused(api):
     assert "limit" in detail(api.post("/v1/risk", content=b" " * (MAX_BODY_BYTES + 1)), 413)
 

@@ -101,7 +101,12 @@ def test_repeat_visits_do_not_weaken_the_ridge_penalty():
 
 def test_too_few_people_are_a_reason():
     with pytest.raises(CannotTrainError, match="needs 20 people"):
-        training.check_trainable(examples(10))
+        training.check_trainable(examples(10), SETTINGS.scale)
+
+
+def test_binary_labels_given_as_scores_train_nothing():
+    with pytest.raises(CannotTrainError, match="one side of the cutoff"):
+        training.check_trainable([replace(e, target=e.target % 2) for e in examples()], SETTINGS.scale)
 
 
 def test_no_step_depends_on_later_ones_or_on_batch_mates():

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
+MAX_VERSION = 2**31 - 1
 ARTIFACT = "bundle"
 NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")  # the second is MLflow's word for a missing alias
 LOCATIONS = (
@@ -119,7 +120,7 @@ class Registry:
         title = self._registered_name(model)
         with _unless_missing():
             if isinstance(which, int):
-                return _version(model, self._client.get_model_version(title, str(which)))
+                return _version(model, self._client.get_model_version(title, str(min(which, MAX_VERSION))))
             return _version(model, self._client.get_model_version_by_alias(title, which))
         return None
 

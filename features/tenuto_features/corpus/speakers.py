@@ -8,7 +8,8 @@ from dataclasses import replace
 from tenuto_core.errors import InputError, listed
 from tenuto_core.interview import INTERVIEWER, PARTICIPANT, Utterance
 
-NOT_PARTICIPANT = frozenset([INTERVIEWER, "ellie", "clinician", "doctor", "therapist"])
+STAFF = re.compile(r"(interviewer|ellie|clinician|doctor|dr|nurse|therapist)(?![a-z])", re.IGNORECASE)
+STAFF_PREFIX = re.compile(STAFF.pattern + r"[\w .]{0,20}:\s", re.IGNORECASE)
 MARKUP = re.compile(r"</?[A-Za-z][^<>]{0,60}>|\[[A-Za-z][\w ]{0,30}\]|\b(?:xxx+|scrubbed_entry)\b")
 STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 SPELLED = re.compile(r"\b[a-z](?:_[a-z])+\b")
@@ -24,6 +25,8 @@ def with_roles(
     utterances: Sequence[Utterance], participant: str | None = None, interviewers: Collection[str] = ()
 ) -> tuple[Utterance, ...]:
     """Replace speakers' names, blank where there is none, with roles, and clean the text."""
+    if any(not u.speaker and STAFF_PREFIX.match(u.text) for u in utterances):
+        raise InputError("utterances: speakers are named inside the text: give each one's name as its `speaker`")
     chosen = _participant({_name(u.speaker) for u in utterances}, participant, interviewers)
     return tuple(
         replace(u, text=spoken(u.text), speaker=PARTICIPANT if _name(u.speaker) == chosen else INTERVIEWER)
@@ -45,7 +48,7 @@ def _participant(speakers: set[str], named: str | None, interviewers: Collection
     candidates = speakers - {INTERVIEWER, *map(_name, interviewers)}
     if PARTICIPANT in candidates:
         return PARTICIPANT
-    if candidates <= NOT_PARTICIPANT and len(candidates) < 2:
+    if len(candidates) < 2 and all(map(STAFF.match, candidates)):
         return None
     if len(candidates) > 1 or candidates == {""}:
         raise InputError(f"participant: say which speaker is the participant, of {everyone}")

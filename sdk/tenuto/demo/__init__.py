@@ -37,6 +37,7 @@ def running_demo(folder: Path, port: int | None) -> Iterator[dict[str, Any]]:
     corpus = workspace.data(SOURCE)
     progress(f"step 1 of 4: writing a synthetic corpus to {corpus}")
     write_corpus(corpus)
+    (corpus / ".gitignore").write_text("*\n")
     ingest(workspace, corpus, Reading(), SOURCE)
     progress("step 2 of 4: training")
     train(workspace)

@@ -59,7 +59,7 @@ def _severity_trainer(workspace: Workspace, records: list[Record]) -> Trainer:
         )
     for code, count in left_out.items():
         progress(f"severity: {count} interviews left out: {code}")
-    training.check_trainable(examples)
+    training.check_trainable(examples, settings.scale)
     return partial(training.train, examples, settings.scale, encoder, settings.severity)
 
 

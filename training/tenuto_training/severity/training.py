@@ -25,14 +25,14 @@ MIN_PEOPLE = 20
 RIDGE_PENALTIES = np.logspace(-2, 3, 16)
 
 
-def check_trainable(examples: Sequence[Example]) -> None:
+def check_trainable(examples: Sequence[Example], scale: Scale) -> None:
     pool = [example for example in examples if not example.test]
     if (people := len({example.person for example in pool})) < MIN_PEOPLE:
         raise CannotTrainError(
             f"it needs {MIN_PEOPLE} people with text and a score outside the test split, not {people}"
         )
-    if len({example.target for example in pool}) < 2:
-        raise CannotTrainError("every score is the same")
+    if len({example.target >= scale.cutoff for example in pool}) < 2:  # it would be sure that nobody is on the other
+        raise CannotTrainError(f"every score is on one side of the cutoff, {scale.cutoff}: check the scores and scale")
 
 
 def train(
