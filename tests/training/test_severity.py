@@ -11,7 +11,7 @@ from tenuto_core.errors import CannotTrainError
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.release.evidence import Evidence
 from tenuto_training.severity import training
-from tenuto_training.severity.model import Blend
+from tenuto_training.severity.model import Blend, reasons_to_abstain
 from tenuto_training.severity.network import Network, gaussian_nll
 from tenuto_training.severity.speech import new_words, weigh
 from tenuto_training.trials import Example, sweep_here
@@ -65,7 +65,7 @@ def test_noise_does_not_beat_a_constant(seed):
     assert not Evidence(**train(examples(60, seed, signal=0)).evidence).beats_constant
 
 
-def test_filler_and_repetition_change_little(bundle):
+def test_filler_and_repetition_change_nothing(bundle):
     blend, example = Blend(bundle), max(examples(seed=5), key=lambda e: e.target)
     texts = [f"this is utterance number {i} of the interview" for i in range(len(example.features))]
     plain = blend(weigh(example.features, new_words(texts)))
@@ -74,8 +74,13 @@ def test_filler_and_repetition_change_little(bundle):
 
     filler = -example.features.mean(0) / np.linalg.norm(example.features.mean(0))
     rows = np.array([row for said in example.features for row in (said, filler, filler)])
-    padded = blend(weigh(rows, new_words([text for said in texts for text in (said, "Yeah.", ".")])))
-    assert abs((padded - plain) @ SETTINGS.scale.scores) < 0.75
+    padded = [text for i, said in enumerate(texts) for text in (said, "Um, " * i + "yeah okay.", ".")]
+    np.testing.assert_array_equal(blend(weigh(rows, new_words(padded))), plain)
+
+
+def test_filler_alone_abstains_but_terse_answers_count():
+    assert list(reasons_to_abstain(["Yeah.", "mhm", "oh, okay", "I see", "right"], 5, ["en"])) == ["too_little_speech"]
+    assert new_words(["Hopeless.", "No appetite.", "no", "NO APPETITE"]).tolist() == [1, 2, 0, 0]
 
 
 def test_a_few_words_stay_near_the_prior(bundle):

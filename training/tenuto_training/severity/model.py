@@ -11,18 +11,18 @@ from tenuto_core.interview import Interview
 from tenuto_core.prediction import Prediction
 from tenuto_core.scale import Scale
 from tenuto_features.text.backends import load_encoder
-from tenuto_features.text.language import count_words, uncovered_language
+from tenuto_features.text.language import uncovered_language
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, under
 from tenuto_training.severity.calibration import Calibrator
 from tenuto_training.severity.network import Network
-from tenuto_training.severity.speech import Speech, new_words, weigh
+from tenuto_training.severity.speech import Speech, new_words, said_words, weigh
 
 
 def reasons_to_abstain(texts: Sequence[str], min_words: int, languages: Collection[str]) -> dict[str, str]:
     """Training leaves out the same interviews that serving abstains on."""
-    if (words := sum(map(count_words, texts))) < min_words:
-        return {"too_little_speech": f"the participant said {words:g} words, and {min_words} are needed"}
+    if (words := sum(map(said_words, texts))) < min_words:
+        return {"too_little_speech": f"the participant said {words:g} words besides filler, and {min_words} are needed"}
     if language := uncovered_language(texts, languages):
         return {
             "language_not_covered": f"much of the text seems to be in `{language}`, which the encoder does not cover"
