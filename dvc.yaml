@@ -7,16 +7,23 @@ stages:
     outs:
       - reports/features.sha256: {cache: false}
       - reports/training.sha256: {cache: false}
+  audit:
+    desc: Check the corpus. An error stops every later stage.
+    cmd: tenuto stage audit
+    deps: [data/raw, reports/features.sha256]
+    params: [scale, encoder, severity.sources, risk.sources]
+    outs: [reports/audit.json, reports/left_out.json]
   embeddings:
     desc: One vector for each participant utterance.
     cmd: tenuto stage embeddings
-    deps: [data/raw, reports/features.sha256]
-    params: [encoder]
+    deps: [data/raw, reports/left_out.json, reports/features.sha256]
+    params: [encoder, severity.sources]
     outs: [data/embeddings]
   acoustics:
     desc: The acoustic tensor, utterances by channels for each interview.
     cmd: tenuto stage acoustics
-    deps: [data/raw, reports/features.sha256]
+    deps: [data/raw, reports/left_out.json, reports/features.sha256]
+    params: [risk.sources]
     outs: [data/acoustics]
   severity:
     cmd: tenuto stage severity

@@ -8,7 +8,11 @@ encoder:
   revision: main  # for a folder, change this when its files change
   languages: []  # ISO 639-1 codes; empty takes them from the model card, or else from the corpus
 
+features:
+  ray_from: 1000  # spread the work over Ray from this many interviews
+
 severity:
+  sources: []  # that it trains on; empty takes them all
   min_words: 5  # abstain on less speech than this
   folds: 5
   seeds: [0, 1]
@@ -22,6 +26,7 @@ severity:
     weight_decay: [0.1]
 
 risk:
+  sources: []
   min_utterances: 8  # abstain on fewer than this, or than the shortest interview trained on
   bins: 10
   specificity: 0.8  # of the flag, out of fold

@@ -20,8 +20,8 @@ from pathlib import Path
 
 import httpx
 
-from tenuto_features.corpus.speakers import spoken
-from tenuto_features.corpus.tables import read_table
+from tenuto_features.formats.files import File
+from tenuto_features.formats.transcripts import read_transcript
 from tenuto_services.supervisor import free_port
 
 WARM_UP = 3  # requests
@@ -29,8 +29,8 @@ PAUSE_SECONDS = 0.3  # lets one server's threads stop spinning before the other 
 
 
 def interviews(folder: Path, length: int, most: int) -> list[list[str]]:
-    cells = (text for path in sorted(folder.glob("*.csv")) for text in read_table(path, ["text"]).texts("text"))
-    texts = list(dict.fromkeys(filter(None, map(spoken, cells))))
+    said = (utterance for path in sorted(folder.glob("*.csv")) for utterance in read_transcript(File.at(path)))
+    texts = list(dict.fromkeys(utterance.text for utterance in said if utterance.text))
     random.Random(0).shuffle(texts)
     return [texts[start : start + length] for start in range(0, len(texts) - length + 1, length)][:most]
 

@@ -1,11 +1,13 @@
 """Small synthetic data with a known signal."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from tenuto.demo.corpus import TOPICS
 from tenuto_core.settings import read_settings
+from tenuto_core.workspace import Workspace
 from tenuto_training.risk import training
 from tenuto_training.trials import Example, sweep_here
 
@@ -36,6 +38,15 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def configure(workspace, **settings):
+    """The workspace with these keys of params.yaml set, wherever they stand."""
+    text = (workspace.root / "params.yaml").read_text()
+    for key, value in settings.items():
+        text = re.sub(rf"(?m)^( *{key}:).*", rf"\1 {value}", text)
+    (workspace.root / "params.yaml").write_text(text)
+    return Workspace(workspace.root)
 
 
 def write_plain_corpus(folder, people=50, seed=0):

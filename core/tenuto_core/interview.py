@@ -1,7 +1,8 @@
 """The one type that every reader ends in. It has no label."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import InputError, listed
@@ -25,7 +26,7 @@ class Utterance:
 
 @dataclass(frozen=True, eq=False)
 class Acoustics:
-    """Voice measures, a row for each participant utterance: (T, C). NaN is a missing value."""
+    """Measures, a row for each participant utterance: (T, C). NaN is a missing value."""
 
     channels: tuple[str, ...]
     rows: FloatArray
@@ -46,14 +47,19 @@ class Interview:
     id: str = ""
     utterances: tuple[Utterance, ...] = ()
     acoustics: Acoustics | None = None
+    tracks: Mapping[str, Acoustics] = field(default_factory=dict)  # other measures by utterance, such as `gaze`
 
     def __post_init__(self) -> None:
         if names := {utterance.speaker for utterance in self.utterances} - {PARTICIPANT, INTERVIEWER}:
             raise InputError(f"utterances: a speaker is `{PARTICIPANT}` or `{INTERVIEWER}`, not {listed(names)}")
-        if len(self.utterances) > MAX_UTTERANCES or sum(len(u.text) for u in self.utterances) > MAX_CHARACTERS:
-            raise InputError(f"utterances: the limit is {MAX_UTTERANCES}, with {MAX_CHARACTERS} characters in all")
+        check_length(self.utterances)
 
     @property
     def turns(self) -> list[Utterance]:
         """The participant's utterances. Models see no others: the questions asked can give the label away."""
         return [utterance for utterance in self.utterances if utterance.speaker == PARTICIPANT]
+
+
+def check_length(utterances: Sequence[Utterance]) -> None:
+    if len(utterances) > MAX_UTTERANCES or sum(len(utterance.text) for utterance in utterances) > MAX_CHARACTERS:
+        raise InputError(f"utterances: the limit is {MAX_UTTERANCES}, with {MAX_CHARACTERS} characters in all")

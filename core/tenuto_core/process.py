@@ -5,11 +5,14 @@ import os
 import signal
 import sys
 import sysconfig
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 import psutil
 
+T = TypeVar("T")
 PRIVATE_BY_DEFAULT = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -24,6 +27,7 @@ QUIET = {
     "TRANSFORMERS_VERBOSITY": "error",
 }
 PROGRESS = "tenuto: "
+PROGRESS_SECONDS = 5
 FAILURE = "tenuto: error: "
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PR_SET_CHILD_SUBREAPER = 36
@@ -44,6 +48,16 @@ def child_environment() -> dict[str, str]:
 
 def progress(message: str) -> None:
     print(PROGRESS + message, file=sys.stderr, flush=True)
+
+
+def counted(results: Iterable[T], total: int, doing: str) -> Iterator[T]:
+    """Pass these on, and say now and then how far they have come."""
+    said = time.monotonic()
+    for done, result in enumerate(results, 1):
+        if time.monotonic() - said > PROGRESS_SECONDS:
+            progress(f"{doing}: {done} of {total}")
+            said = time.monotonic()
+        yield result
 
 
 def interrupt_on_signals() -> None:

@@ -55,6 +55,10 @@ class EncoderSettings(Section):
     languages: list[Annotated[str, Field(pattern="^[a-z]{2,3}$")]]
 
 
+class FeatureSettings(Section):
+    ray_from: PositiveInt
+
+
 class SeverityGrid(Grid):
     hidden: Choices[Annotated[int, Field(gt=0, multiple_of=4)]]  # split among four attention heads
     dropout: Choices[Annotated[float, Field(ge=0, lt=1)]]
@@ -63,6 +67,7 @@ class SeverityGrid(Grid):
 
 
 class SeveritySettings(Section):
+    sources: list[str]
     min_words: PositiveInt
     folds: Folds
     seeds: Choices[NonNegativeInt]
@@ -77,6 +82,7 @@ class RiskGrid(Grid):
 
 
 class RiskSettings(Section):
+    sources: list[str]
     min_utterances: Annotated[int, Field(ge=2)]
     bins: Annotated[int, Field(ge=2, le=1000)]
     specificity: Annotated[float, Field(gt=0, lt=1)]
@@ -90,6 +96,7 @@ class Settings(Section):
     name: Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
     scale: Annotated[Scale, PlainValidator(lambda text: Scale.parse(str(text)))]
     encoder: EncoderSettings
+    features: FeatureSettings
     severity: SeveritySettings
     risk: RiskSettings
 

@@ -31,7 +31,7 @@ COMMITTED = (
 )
 # Not `/data/*`, even with an exception for raw.dvc: DVC would overlook that file, and never push the corpus.
 IGNORED = (f"/{PRIVATE}/", "/data/raw", "/data/embeddings", "/data/acoustics", "/models/", "/reports/*.json")
-BUSY = "another `ingest` or `train` is running in this workspace: wait for it to end"
+BUSY = "another `ingest`, `exclude` or `train` is running in this workspace: wait for it to end"
 
 
 def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | None = None) -> Workspace:
@@ -106,9 +106,15 @@ def commit(workspace: Workspace, message: str) -> None:
         _git(workspace, "-c", "user.name=Tenuto", "-c", "user.email=tenuto@localhost", "commit", "-m", message, *paths)
 
 
+def commit_raw_data(workspace: Workspace, message: str) -> None:
+    process.progress("versioning the corpus with DVC")
+    dvc(workspace, "add", "data/raw")
+    commit(workspace, message)
+
+
 def require_raw_data_checked_out(workspace: Workspace) -> None:
     """In a fresh clone, or after an interrupted checkout, the next version would lack interviews."""
-    if workspace.data("raw.dvc").exists() and len(list(workspace.data("raw").glob("*/*"))) < _raw(workspace)["nfiles"]:
+    if workspace.data("raw.dvc").exists() and len(list(workspace.data("raw").rglob("*.*"))) < _raw(workspace)["nfiles"]:
         raise TenutoError(
             "data/raw lacks files that are versioned: run `dvc pull` or `dvc checkout`, "
             "or `dvc add data/raw` if you removed them on purpose"

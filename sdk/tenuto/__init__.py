@@ -16,16 +16,23 @@ if TYPE_CHECKING:
 __all__ = ["TenutoError", "load", "read_interview"]
 
 
-def read_interview(path: str | Path, participant: str | None = None, interviewers: Collection[str] = ()) -> "Interview":
-    """One interview, from a transcript, a table of acoustics, or a DAIC-WOZ `ID_P` folder or archive."""
+def read_interview(
+    path: str | Path, participant: str | None = None, interviewers: Collection[str] = (), tracks: bool = False
+) -> "Interview":
+    """One interview, from a transcript, a table of acoustics, or a DAIC `ID_P` folder or archive.
+
+    With `tracks`, its gaze, formants and cepstra are read too, where it has them.
+    """
     from tenuto_features.corpus.readers import read_interviews
     from tenuto_features.corpus.recording import Reading
 
     others = [interviewers] if isinstance(interviewers, str) else interviewers
-    interviews = read_interviews(Path(path).expanduser(), Reading(participant, others))
+    interviews = read_interviews(Path(path).expanduser(), Reading(participant, others, tracks=tracks))
     first = next(interviews)
     if next(interviews, None):
         raise InputError(f"{path} holds several interviews: give one, or use `tenuto predict`")
+    if isinstance(first, InputError):
+        raise first
     return first
 
 

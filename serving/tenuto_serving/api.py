@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, Protocol
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from sqlalchemy import Engine
@@ -17,10 +17,12 @@ from tenuto_core.interview import Interview
 from tenuto_core.ledger.traffic import record_answer, record_label
 from tenuto_core.prediction import Prediction
 from tenuto_core.scale import Scale
-from tenuto_serving.bodies import LabelBody, RiskBody, SeverityBody
+from tenuto_serving.bodies import InterviewBody, LabelBody, RiskBody, SeverityBody
 from tenuto_serving.guard import Guard
 from tenuto_serving.problems import problem_for
+from tenuto_serving.uploads import FILES, UploadRoute, read_upload, upload_schema
 
+MAX_READERS = 2  # uploads parsed at once, since frames take memory
 SCOPES = {"/v1/severity": "predict", "/v1/risk": "predict", "/v1/labels": "label"}
 
 
@@ -43,19 +45,32 @@ def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], rout
     api.add_middleware(Guard, ledger=ledger, needs=SCOPES)
     keyed = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])  # for the OpenAPI document
 
-    async def answer(model: str, body: SeverityBody | RiskBody) -> dict[str, Any]:
-        number, prediction = await models[model].predict(body.interview())
+    readers = asyncio.Semaphore(MAX_READERS)
+
+    async def answer(model: str, body: InterviewBody, interview: Interview) -> dict[str, Any]:
+        number, prediction = await models[model].predict(interview)
         return await run_in_threadpool(record_answer, ledger, model, number, prediction, body.context())
 
-    @keyed.post("/severity")
+    async def upload(request: Request) -> dict[str, Any]:
+        model = request.scope["path"].rpartition("/")[-1]
+        async with request.form(max_files=4, max_fields=100) as form, readers:
+            body, interview = await run_in_threadpool(read_upload, model, form)
+        return await answer(model, body, interview)
+
+    for model in FILES:
+        keyed.add_api_route(
+            f"/{model}", upload, methods=["POST"], include_in_schema=False, route_class_override=UploadRoute
+        )
+
+    @keyed.post("/severity", openapi_extra=upload_schema("severity"))
     async def severity(body: SeverityBody) -> dict[str, Any]:
         """A distribution over the questionnaire's scores, from the participant's words."""
-        return await answer("severity", body)
+        return await answer("severity", body, body.interview())
 
-    @keyed.post("/risk")
+    @keyed.post("/risk", openapi_extra=upload_schema("risk"))
     async def risk(body: RiskBody) -> dict[str, Any]:
         """The probability of a positive label, from how the voice varies."""
-        return await answer("risk", body)
+        return await answer("risk", body, body.interview())
 
     @keyed.post("/labels")
     def labels(body: LabelBody) -> dict[str, str]:

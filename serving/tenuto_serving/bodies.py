@@ -11,6 +11,7 @@ from tenuto_core.errors import InputError
 from tenuto_core.interview import MAX_CHANNELS, MAX_CHARACTERS, MAX_UTTERANCES, Acoustics, Interview, Utterance
 from tenuto_core.ledger.traffic import Context, Label
 from tenuto_features.corpus.speakers import with_roles
+from tenuto_features.formats.transcripts import cleaned
 
 
 def _no_boolean(value: Any) -> Any:
@@ -46,6 +47,7 @@ class AcousticsBody(Body):
 class InterviewBody(Body):
     person: Name | None = None
     participant: Name | None = None
+    interviewers: Annotated[list[Name], Field(max_length=50)] = []
     interviewed_at: Moment | None = None
     attributes: Annotated[dict[Name, Annotated[str, Field(max_length=200)] | StrictBool], Field(max_length=50)] = {}
     monitored: StrictBool = True
@@ -61,8 +63,8 @@ class SeverityBody(InterviewBody):
     utterances: Annotated[list[UtteranceBody], Field(max_length=MAX_UTTERANCES, fail_fast=True)]
 
     def interview(self) -> Interview:
-        utterances = [Utterance(u.text, u.speaker or "", u.start, u.end) for u in self.utterances]
-        return Interview(utterances=tuple(u for u in with_roles(utterances, self.participant) if u.text))
+        said = cleaned(Utterance(u.text, u.speaker or "", u.start, u.end) for u in self.utterances)
+        return Interview(utterances=tuple(u for u in with_roles(said, self.participant, self.interviewers) if u.text))
 
 
 class RiskBody(InterviewBody):

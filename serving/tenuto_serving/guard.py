@@ -12,8 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tenuto_core.ledger.keys import scopes_of
 from tenuto_core.ledger.traffic import record_request
 from tenuto_serving.problems import problem
+from tenuto_serving.uploads import is_upload
 
 MAX_BODY_BYTES = 20_000_000
+MAX_FRAMES_UPLOAD_BYTES = 600_000_000  # two hours of COVAREP are about 400 MB
 OPEN_ROUTES = ("/healthz", "/readyz", "/metrics", "/openapi.json")
 
 
@@ -28,6 +30,8 @@ class Guard:
             return await self.app(scope, receive, send)
         started, received, counted = time.perf_counter(), 0, False
         route = scope["path"] if scope["path"] in self.needs else "other"
+        limit = MAX_FRAMES_UPLOAD_BYTES if route == "/v1/risk" and is_upload(scope) else MAX_BODY_BYTES
+        declared = Headers(scope=scope).get("content-length", "")
 
         async def count(code: int) -> None:
             nonlocal counted
@@ -37,11 +41,11 @@ class Guard:
 
         async def limited() -> Message:
             nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
-                raise HTTPException(413, f"body: the limit is {MAX_BODY_BYTES // 1_000_000} MB")
-            return message
+            if not declared.isdecimal() or float(declared) <= limit:
+                message = await receive()
+                if (received := received + len(message.get("body", b""))) <= limit:
+                    return message
+            raise HTTPException(413, f"body: the limit is {limit // 1_000_000} MB")
 
         async def counting(message: Message) -> None:
             if message["type"] == "http.response.start":

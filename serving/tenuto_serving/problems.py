@@ -21,7 +21,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 async def problem_for(_: Request, error: Exception) -> JSONResponse:
     match error:
         case RequestValidationError(body=bytes()):
-            return problem(415, "body: send JSON, with `Content-Type: application/json`")
+            return problem(415, "body: send JSON, with `Content-Type: application/json`, or a multipart upload")
         case RequestValidationError():
             faults = (f"{_field(fault)}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors())
             return problem(422, listed(faults))

@@ -4,10 +4,12 @@ from collections import Counter
 
 import pytest
 
-from planted import write, write_plain_corpus
+from planted import configure, write, write_plain_corpus
 from tenuto.demo.corpus import write_corpus
 from tenuto_core import versioning
 from tenuto_core.errors import InputError, TenutoError
+from tenuto_features.audit import audit
+from tenuto_features.corpus.exclusion import exclude
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.recording import Reading
 from tenuto_features.corpus.store import read_recording, read_records
@@ -15,6 +17,10 @@ from tenuto_features.corpus.store import read_recording, read_records
 
 def stored(workspace):
     return {record.interview.id: record for record in read_records(workspace.data("raw"))}
+
+
+def errors(workspace):
+    return [(finding.code, finding.ids) for finding in audit(workspace) if finding.severity == "error"]
 
 
 def git(workspace, *arguments):
@@ -61,68 +67,72 @@ def test_words_voice_and_labels_can_arrive_apart(workspace, tmp_path):
     )
 
 
-def test_a_correction_neither_moves_a_split_nor_hides_a_leak(workspace, tmp_path):
-    first = {"labels.csv": "id,score,split,person\na,1,test,\nb,1,test,p", "utterances.csv": "id,text\na,x\nb,y"}
+def test_a_corrected_transcript_is_aligned_to_the_stored_frames(workspace, tmp_path):
+    first = {"transcripts/a.csv": "start,end,text\n0,1,x", "acoustics/a.csv": "time,pitch\n0,100\n1,200"}
     ingest(workspace, write(tmp_path / "first", first), Reading())
-    labels = "id,score,split,person\na,1,,q\nb,99,train,p\nc,1,train,p"
-    result = ingest(
-        workspace, write(tmp_path / "later", {"labels.csv": labels, "utterances.csv": "id,text\nc,z"}), Reading()
-    )
-    assert [(f.code, f.ids) for f in result.findings][:2] == [("label_out_of_range", ["b"]), ("split_leak", ["c"])]
-    assert {name: record.labels.split for name, record in stored(workspace).items()} == {"a": "test", "b": "test"}
+    result = ingest(workspace, write(tmp_path / "later", {"transcripts/a.csv": "start,end,text\n1,2,x"}), Reading())
+    assert any("changed: transcript, acoustics" in finding.message for finding in result.findings)
+    assert read_recording(workspace.data("raw"), stored(workspace)["a"]).aligned().acoustics.rows[0, 0] == 200
 
 
-def test_each_fault_is_found_and_the_rest_is_kept(workspace, tmp_path):
-    long = "word " * 40
-    labels = """id,score,label,split,person
-        ok,3,0,,
-        high,27,,,
-        half,2.5,,,
-        conflict,10,0,,
-        absent,4,,,
-        one,1,,train,p
-        two,1,,test,p
-        original,5,,,
-        copy,5,,,
-        broken,5,,,"""
-    texts = [f"{name},hello" for name in ("ok", "high", "half", "conflict", "one", "two", "unlabelled")]
-    files = {
-        "labels.csv": labels,
-        "utterances.csv": "\n".join(["id,text", *texts, f"original,{long}", f"copy,{long}"]),
-        "transcripts/broken.csv": 'text\n"unclosed',
-    }
-    result = ingest(workspace, write(tmp_path / "c", files), Reading())
-    assert {finding.code: (finding.severity, finding.ids) for finding in result.findings} == {
-        "label_out_of_range": ("error", ["high", "half"]),
-        "split_leak": ("error", ["one", "two"]),
-        "duplicate_interview": ("error", ["copy"]),
-        "unreadable": ("error", ["broken"]),
-        "label_conflict": ("warning", ["conflict"]),
-        "missing_label": ("warning", ["unlabelled"]),
-        "missing_data": ("warning", ["absent"]),
-    }
-    assert stored(workspace).keys() == {"ok", "conflict", "original", "unlabelled"}
+def test_a_broken_file_loses_nothing_and_is_an_error_until_it_is_mended_or_excluded(workspace, tmp_path):
+    said = "Dr Quill: Well?\nMorgan Reyes: Tired."
+    files = {"labels.csv": "id,score\nfirst,1\nsecond,2", "transcripts/first.txt": said, "transcripts/second.txt": said}
+    corpus, reading = write(tmp_path / "c", files), Reading(interviewers=["Dr Quill"])
+    unclear = ingest(workspace, corpus, Reading())
+    assert ("'Dr Quill', 'Morgan Reyes'" in unclear.findings[0].message, stored(workspace)) == (True, {})
+    ingest(workspace, corpus, reading)
+
+    broken = write(tmp_path / "later", {"transcripts/second.txt": said + "\nAda Quill: Hello."})
+    assert ingest(workspace, broken, reading).kept == 1
+    assert stored(workspace)["second"].interview.turns[0].text == "Tired."
+    assert errors(workspace) == [("unreadable", ["second"])]
+    assert exclude(workspace, ["second"], None, undo=False) == [{"source": "own", "id": "second"}]
+    assert errors(workspace) == []
+    assert exclude(workspace, ["second"], None, undo=True) == []
+    assert ingest(workspace, corpus, reading).changed == 0
+    assert errors(workspace) == []
+
+    assert "second" not in git(workspace, "log", "-p", "--", "data") + git(workspace, "log")
+    assert not any(b"Quill" in path.read_bytes() for path in workspace.root.rglob("*") if path.is_file())
 
 
-def test_two_extractors_are_not_mixed(workspace, tmp_path):
-    ingest(workspace, write(tmp_path / "a", {"acoustics.csv": "id,pitch,energy\na,1,2"}), Reading())
-    assert ingest(workspace, write(tmp_path / "b", {"acoustics.csv": "id,Energy,pitch\nb,3,4"}), Reading()).added == 1
-    result = ingest(workspace, write(tmp_path / "c", {"acoustics.csv": "id,pitch,tilt\nc,5,6"}), Reading())
-    assert "missing: energy; unexpected: tilt" in result.findings[-1].message.lower()
-    assert stored(workspace).keys() == {"a", "b"}
-
-
-def test_two_scales_are_not_mixed(workspace, tmp_path):
-    params = workspace.root / "params.yaml"
-    params.write_text(params.read_text().replace("scale: phq8", "scale: phq9"))
+def test_sources_keep_their_ids_and_terms_and_are_not_mixed(workspace, tmp_path):
     write_corpus(tmp_path / "daic", people=5)
-    with pytest.raises(InputError, match="scored on phq8"):
-        ingest(workspace, tmp_path / "daic", Reading())
+    ingest(workspace, tmp_path / "daic", Reading())
+    files = {"labels.csv": "id,score\n9001,27", "utterances.csv": "id,text\n9001,x", "acoustics.csv": "id,f0\n9001,1"}
+    own = write(tmp_path / "own", files)
+    with pytest.raises(InputError, match="has the daic-woz layout"):
+        ingest(workspace, own, Reading(), "daic-woz")
+    assert ingest(workspace, own, Reading(), scale="phq9", licence="consented").added == 1
+    assert ingest(workspace, own, Reading()).findings[-1].message == "consented"
+    assert {code for code, _ in errors(workspace)} == {"scale_mismatch", "channel_mismatch"}
+    assert errors(configure(workspace, sources="[daic-woz]")) == []
+    assert errors(configure(workspace, sources="[own]", scale="phq9")) == []
+    with pytest.raises(InputError, match="say which, with --source"):
+        exclude(workspace, ["9001"], None, undo=False)
+
+
+def test_extractors_differ_by_their_channels_or_their_names(workspace, tmp_path):
+    corpus = write(tmp_path / "a", {"acoustics.csv": "id,pitch,energy\na,1,2\nb,3,4"})
+    ingest(workspace, corpus, Reading(), extractor="Praat")
+    ingest(workspace, write(tmp_path / "b", {"acoustics.csv": "id,Energy,pitch\nc,3,4"}), Reading())
+    assert errors(workspace) == []
+    result = ingest(workspace, write(tmp_path / "c", {"acoustics.csv": "id,pitch,tilt\nd,5,6"}), Reading())
+    assert ("missing: energy; unexpected: tilt" in result.findings[0].message, result.findings[0].ids) == (True, ["d"])
+    assert (
+        "librosa, not Praat" in ingest(workspace, corpus, Reading(), "other", extractor="librosa").findings[0].message
+    )
+
+
+def test_an_id_that_a_spreadsheet_shortened_is_pointed_out(workspace, tmp_path):
+    corpus = write(tmp_path / "c", {"labels.csv": "id,score\n7,1", "transcripts/007.txt": "x"})
+    assert "7 may be 007" in ingest(workspace, corpus, Reading()).findings[0].message
 
 
 def test_a_partial_checkout_loses_nothing(workspace, tmp_path):
     corpus = write(tmp_path / "c", {"utterances.csv": "id,text\na,x\nb,y"})
     ingest(workspace, corpus, Reading())
-    shutil.rmtree(next(workspace.data("raw").iterdir()))
+    shutil.rmtree(next(workspace.data("raw").glob("*/")))
     with pytest.raises(TenutoError, match="dvc pull"):
         ingest(workspace, corpus, Reading())

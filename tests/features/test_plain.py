@@ -4,14 +4,18 @@ import pytest
 import tenuto
 from planted import write
 from tenuto_core.errors import InputError
+from tenuto_features.corpus.labels import Labels
 from tenuto_features.corpus.readers import open_corpus, read_interviews
-from tenuto_features.corpus.recording import Labels, Reading
+from tenuto_features.corpus.recording import Reading
 
 DIALOGUE = "speaker,start,end,text\nA,0,1,How are you?\nB,1,3,Not so well\nB,8,9,Tired\n"
 
 
 def read(path):
-    return {interview.id: interview for interview in read_interviews(path, Reading())}
+    interviews = list(read_interviews(path, Reading(tracks=True)))
+    for error in (interview for interview in interviews if isinstance(interview, InputError)):
+        raise error
+    return {interview.id: interview for interview in interviews}
 
 
 def test_labels_name_the_participant_the_file_and_subgroups(tmp_path):
@@ -38,6 +42,28 @@ def test_the_interviewers_voice_is_left_out(tmp_path, acoustics):
     assert read(tmp_path)["a"].acoustics.rows.tolist() == [[2], [3]]
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"transcripts/a.csv": DIALOGUE, "acoustics/a.csv": "time,pitch\n1,100\n2,120"},
+        {"Transcripts/a.TSV": DIALOGUE.replace(",", "\t"), "Acoustics.csv": "id,time,pitch\na,1,100\na,2,120"},
+        {"utterances.tsv": "id\tspeaker\tstart\tend\ttext\na\tB\t0:01\t0:03\tNot so well\na\tB\t8\t9\tTired"},
+        {"a.srt": "1\n00:00:01,000 --> 00:00:03,000\nB: Not so well\n\n2\n00:00:08,000 --> 00:00:09,000\nB: Tired"},
+    ],
+)
+def test_the_layout_in_each_of_its_forms(tmp_path, files):
+    interview = read(write(tmp_path, {"labels.csv": "id,participant\na,B", **files}))["a"]
+    assert [(turn.start, turn.end, turn.text) for turn in interview.turns] == [(1, 3, "Not so well"), (8, 9, "Tired")]
+    assert len(files) == 1 or interview.acoustics.rows[0].tolist() == [110, 10, 2, 3]
+
+
+def test_gaze_is_aligned_and_the_rest_of_the_face_is_dropped(tmp_path):
+    face = "frame, timestamp, confidence, success, gaze_0_x, AU01_r\n1,1,1,1,0.5,3\n2,2,0,0,0,0\n"
+    write(tmp_path, {"labels.csv": "id,participant\na,B", "transcripts/a.csv": DIALOGUE, "gaze/a.csv": face})
+    gaze = read(tmp_path)["a"].tracks["gaze"]
+    assert (gaze.channels[:3], gaze.rows[0, :2].tolist()) == (("gaze_0_x_mean", "gaze_0_x_std", "duration"), [0.5, 0])
+
+
 def test_row_numbers_are_not_interviews(tmp_path):
     with pytest.raises(InputError, match="number the rows"):
         read(write(tmp_path, {"visit.csv": "id,speaker,text\n1,Dr Lee,hopeless?\n2,Sam,no"}) / "visit.csv")
@@ -54,15 +80,14 @@ def test_a_lone_table_keeps_people_apart(tmp_path):
     ("files", "message"),
     [
         ({"acoustics.csv": "id,pitch,label\na,1,1"}, "`label` would be read as a voice channel"),
-        ({"utterances.csv": "id,text\na,x", "labels.csv": "id,score\na,1\na,2"}, "line 3: id a is also on line 2"),
-        ({"utterances.csv": "id,text\na,x", "labels.csv": "id,split\na,holdout"}, "`split` is 'holdout'"),
         ({"utterances.csv": "id,text\na,x", "transcripts/a.csv": "text\nx"}, "given twice"),
         ({"utterances.csv": "id,text\na,x", "labels.csv": "id,file\na,../a.csv", "../a.csv": "text\nx"}, "not in"),
         ({"utterances.csv": "id,text\na,x", "acoustics/a.csv": "time,pitch\n0,1"}, "needs a `start`"),
-        ({"transcripts/a.docx": "x"}, "only .csv and .tsv"),
+        ({"transcripts/a.docx": "x"}, "is one of .csv"),
         ({"transcripts/a.csv": "id,text\na,x\na,y\nb,z"}, "several ids"),
-        ({"transcripts/a.csv": "start,end,text\n1000,2000,x", "acoustics/a.csv": "time,pitch\n1,1"}, "in seconds"),
-        ({"notes.txt": ""}, "is no corpus"),
+        ({"transcripts/a.csv": "text\nx", "acoustics/a.csv": "pitch,tilt\n1,1"}, "no header with `time`"),
+        ({"transcripts/a.srt": "", "transcripts/a.vtt": ""}, "given twice"),
+        ({"README.txt": ""}, "is no corpus"),
     ],
 )
 def test_a_fault_is_named(tmp_path, files, message):

@@ -2,7 +2,8 @@ import pytest
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import PARTICIPANT, Utterance
-from tenuto_features.corpus.speakers import spoken, with_roles
+from tenuto_features.corpus.speakers import with_roles
+from tenuto_features.formats.markup import spoken
 
 
 def chosen(speakers, *naming):
@@ -20,6 +21,7 @@ def chosen(speakers, *naming):
         (["Interviewer", "B"], (), ["B"]),
         (["doctor", "patient", ""], ("Patient ",), ["patient"]),
         (["A", "B", "C"], (None, ["a", "C"]), ["B"]),
+        (["A", "", "B"], (None, ["A"]), ["B"]),
         (["Ellie"], (), []),
         (["interviewer"], (), []),
         (["Dr. Smith"], (), []),
@@ -38,7 +40,7 @@ def test_who_the_participant_is(speakers, naming, expected):
     [(["A", "B"], ()), (["Ellie", "B"], ()), (["A", ""], ()), (["A", "B"], ("C",)), (["A", "B"], (None, ["C"]))],
 )
 def test_the_participant_is_never_guessed(speakers, naming):
-    with pytest.raises(InputError, match=r"participant: .*'[ab]'"):
+    with pytest.raises(InputError, match=r"participant: .*'[AB]'"):
         chosen(speakers, *naming)
 
 
@@ -49,6 +51,7 @@ def test_the_participant_is_never_guessed(speakers, naming):
         ("I can\u2019t", "I can't"),
         ("people <peop> xxx scrubbed_entry", "people"),
         ("<UNSURE>Oh</UNSURE> <UNIN/>no", "Oh no"),
+        ("<UNSURE>Fine</UNSURE>, (laughs) no [inaudible 00:01:02] (mostly)", "Fine, no (mostly)"),
         ("I sleep <5 hours and wake >3 times", "I sleep <5 hours and wake >3 times"),
     ],
 )

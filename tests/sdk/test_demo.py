@@ -1,5 +1,6 @@
 """The demo, run outside the checkout from a wheel, with every connection that would leave the machine refused."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,7 +12,8 @@ import httpx
 import psutil
 import pytest
 
-from running import client, eventually, serving, tenuto, text_body, voice_body
+from planted import write
+from running import TENUTO, client, eventually, serving, tenuto, text_body, voice_body
 from tenuto import load, read_interview
 from tenuto_features.text.backends import load_encoder
 from tenuto_services.supervisor import ask, free_port
@@ -80,8 +82,18 @@ def test_every_interface_gives_the_same_answer(demo, model, body, figure):
     over_http = client(demo["api"], demo["key"]).post(f"/v1/{model}", json=body(interview)).json()
     [command] = tenuto("-C", demo["root"], "predict", model, path)
     python = load(model, workspace=demo["root"]).predict(interview)
+    ends = {"transcript": "TRANSCRIPT"} | ({"acoustics": "COVAREP"} if model == "risk" else {})
+    files = {field: (f"{end}.csv", (path / f"9120_{end}.csv").read_bytes()) for field, end in ends.items()}
+    uploaded = client(demo["api"], demo["key"]).post(f"/v1/{model}", files=files).json()
     assert command.keys() == python.keys() == over_http.keys() - {"prediction_id"} | {"id"}
-    assert [command[figure], python[figure]] == pytest.approx([over_http[figure]] * 2, abs=1e-4)
+    assert [command[figure], python[figure], uploaded[figure]] == pytest.approx([over_http[figure]] * 3, abs=1e-4)
+
+
+def test_predict_names_a_broken_file_and_scores_the_rest(demo, tmp_path):
+    corpus = write(tmp_path, {"good.txt": "I lie awake for hours every night.", "broken.srt": "no cues"})
+    done = subprocess.run([*TENUTO, "-C", demo["root"], "predict", "severity", corpus, "--json"], capture_output=True)
+    assert [answer["id"] for answer in json.loads(done.stdout)] == ["good"]
+    assert (done.returncode, b"broken.srt has no cues" in done.stderr) == (1, True)
 
 
 def test_mlflows_own_server_shows_the_champions(demo):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from planted import write_plain_corpus
+from planted import write, write_plain_corpus
 from running import TENUTO, client, eventually, serving, stop, tenuto
 from tenuto.demo.corpus import TOPICS
 from tenuto_core import process, versioning
@@ -25,7 +25,13 @@ def root(tmp_path_factory):
     params = root / "params.yaml"
     params.write_text(params.read_text().replace("learning_rate: [0.002]", "learning_rate: [0.002, 1.0e+30]"))
     assert "tenuto ingest" in tenuto("-C", root, "train", code=1)
-    assert tenuto("-C", root, "ingest", write_plain_corpus(folder / "corpus"))["interviews"] == 50
+    corpus = write_plain_corpus(folder / "corpus")
+    assert tenuto("-C", root, "ingest", corpus, "--licence", "<b>research only</b>")["interviews"] == 50
+    mistyped = write(folder / "mistyped", {"labels.csv": "id,score\ncase-0-000,99"})
+    assert "label_out_of_range" in tenuto("-C", root, "ingest", mistyped, code=1)
+    assert "In case-0-000 of source own" in tenuto("-C", root, "train", code=1)
+    assert "label_out_of_range" in tenuto("-C", root, "audit", code=1)
+    tenuto("-C", root, "exclude", "case-0-000")
 
     with subprocess.Popen([*TENUTO, "-C", root, "train"], stderr=subprocess.PIPE, text=True) as child:
         next(line for line in child.stderr if "on Ray Tune" in line)
@@ -54,6 +60,12 @@ def test_each_trial_is_a_run_and_a_diverging_one_fails_alone(root):
         assert run.data.tags["code_version"]
         assert len(mlflow.get_metric_history(run.info.run_id, "held_out_nll")) > 1
     assert not any(run.info.status == "RUNNING" for run in found)
+
+
+def test_the_model_card_gives_each_sources_terms_as_text(root):
+    card = runs(root, "risk")[0].get_model_version("my-clinic-risk", "1").description
+    assert r"| `own` | 49 | \<b\>research only\</b\> |" in card
+    assert card == (root / "models" / "risk" / "model_card.md").read_text()
 
 
 def test_with_nothing_changed_nothing_trains_or_registers(root):
@@ -95,7 +107,7 @@ def test_serving_follows_promotions_and_ends_on_ctrl_c(root):
         assert "not shown to beat a constant" in tenuto("-C", root, "promote", "risk", code=1)
         tenuto("-C", root, "promote", "risk", "--override", code=2)
         tenuto("-C", root, "promote", "risk", "--override", "--reason", "a pilot")
-        tenuto("-C", root, "promote", "severity")
+        assert tenuto("-C", root, "promote", "severity")["licences"] == {"own": "<b>research only</b>"}
         eventually(lambda: api.get("/readyz").json().get("models") == {"severity": 1, "risk": 1})
 
         assert api.post("/v1/severity", json=SAD).json()["p_at_cutoff"] > 0.8

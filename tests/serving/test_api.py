@@ -100,6 +100,41 @@ def test_a_malformed_body_names_its_field_and_repeats_no_text(api, route, body, 
     assert "secret" not in message
 
 
+def table(header, rows):
+    return "\n".join(",".join(map(str, row)) for row in [header, *rows])
+
+
+def test_an_upload_gets_the_answer_of_the_same_json(api, ledger):
+    said = "".join(f"Dr Lee: And then?\nSam: Answer {i}.\n" for i in range(30))
+    rows = [row for theirs in ACOUSTICS["rows"] for row in ([0] * len(CHANNELS), theirs)]
+    files = {"transcript": ("visit.txt", said.encode("utf-16")), "acoustics": ("voice.csv", table(CHANNELS, rows))}
+    fields = {"interviewers": ["Dr Lee", "Nurse"], "person": "007", "monitored": "False", "attributes": '{"site": "N"}'}
+    uploaded = api.post("/v1/risk", files=files, data=fields).json()
+    with ledger.connect() as connection:
+        row = connection.execute(predictions.select()).one()
+    assert (row.person, row.monitored, row.attributes) == ("007", False, {"site": "N"})
+    assert uploaded["probability"] == api.post("/v1/risk", json={"acoustics": ACOUSTICS}).json()["probability"]
+
+
+@pytest.mark.parametrize(
+    ("route", "files", "fields", "message"),
+    [
+        ("severity", {"file": ("a.txt", "x")}, {}, "transcript: upload a file"),
+        ("severity", {"transcript": (None, "secret")}, {}, "transcript: send a file"),
+        ("severity", {"transcript": ("a.txt", "A: secret\nB: secret")}, {}, "participant, of 'A', 'B'"),
+        ("severity", {"transcript": ("a.srt", "1\n0:01 -> 0:02\nsecret")}, {}, "transcript/a.srt, line 2"),
+        ("severity", {"transcript": ("a.txt", "secret")}, {"persn": "p"}, "persn"),
+        ("severity", {"transcript": ("a.txt", "secret")}, {"monitored": "maybe"}, "monitored"),
+        ("severity", {"transcript": ("a.txt", "secret")}, {"person": ["a", "b"]}, "person: it is given twice"),
+        ("severity", {"transcript": ("a.txt", "secret"), "acoustics": ("a.csv", "")}, {}, "acoustics"),
+        ("risk", {"acoustics": ("a.csv", "time,pitch\n0,1")}, {}, "aligned to a transcript"),
+    ],
+)
+def test_a_faulty_upload_names_its_cause(api, route, files, fields, message):
+    found = detail(api.post(f"/v1/{route}", files=files, data=fields), 422)
+    assert (message in found, "secret" in found) == (True, False)
+
+
 def test_a_form_is_told_of_the_content_type(api):
     assert "Content-Type" in detail(api.post("/v1/risk", data={"acoustics": "x"}), 415)
 
@@ -122,4 +157,5 @@ def test_keys_are_checked_before_the_body(api, ledger):
 def test_open_routes_need_no_key(api):
     del api.headers["Authorization"]
     assert api.get("/healthz").status_code == 200
-    assert "/v1/severity" in api.get("/openapi.json").json()["paths"]
+    kinds = api.get("/openapi.json").json()["paths"]["/v1/severity"]["post"]["requestBody"]["content"]
+    assert kinds.keys() == {"application/json", "multipart/form-data"}

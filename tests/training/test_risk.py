@@ -81,3 +81,10 @@ def test_the_test_split_changes_no_weight(risk_bundle):
 @pytest.mark.parametrize("seed", range(4))
 def test_noise_does_not_beat_a_constant(seed):
     assert not Evidence(**train_risk(voice_examples(50, seed, signal=False)).evidence).beats_constant
+
+
+def test_metrics_are_given_for_each_source():
+    examples = [replace(example, source="ab"[i < 30]) for i, example in enumerate(voice_examples())]
+    metrics = train_risk(examples).metrics
+    assert (metrics["a/test_interviews"], metrics["b/test_interviews"]) == (10, 6)
+    assert metrics["test_brier"] == pytest.approx((10 * metrics["a/test_brier"] + 6 * metrics["b/test_brier"]) / 16)

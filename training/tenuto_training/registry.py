@@ -16,6 +16,7 @@ from tenuto_core.hashing import folder_hash
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
+from tenuto_training.card import model_card
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -106,7 +107,9 @@ class Registry:
             if not self._client.search_registered_models(f"name = '{title}'"):
                 self._client.create_registered_model(title)
             source = f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
-            created = self._client.create_model_version(title, source, run_id, tags={"bundle_hash": bundle_hash})
+            created = self._client.create_model_version(
+                title, source, run_id, {"bundle_hash": bundle_hash}, description=model_card(bundle)
+            )
         version = known or _version(bundle.model, created)
         self.set_alias(version, CHALLENGER)
         return self.require(bundle.model, version.version), known is None

@@ -25,6 +25,16 @@ class Example:
     features: FloatArray  # a row an utterance
     target: int
     words: FloatArray = field(default_factory=lambda: np.empty(0))  # in each row
+    source: str = ""
+
+
+def parts(examples: Sequence[Example]) -> dict[str, np.ndarray]:
+    """Which of these each set of metrics is of: `out_of_fold` and `test`, and where sources differ, `SOURCE/test`."""
+    test, sources = np.array([e.test for e in examples]), np.array([e.source for e in examples])
+    masks = {"out_of_fold": ~test, "test": test}
+    if len(names := np.unique(sources)) > 1:
+        masks |= {f"{name}/{part}": mask & (sources == name) for name in names for part, mask in masks.items()}
+    return {part: mask for part, mask in masks.items() if mask.any()}
 
 
 def folds_by_person(people: Sequence[str], targets: IntArray | FloatArray, count: int, seed: int = 0) -> IntArray:

@@ -1,153 +1,161 @@
-"""DAIC-WOZ: an `ID_P` folder or zip archive for each interview, beside the AVEC 2017 split files."""
+"""DAIC-WOZ and E-DAIC: a folder or an archive for each interview, and the official split files."""
 
-import math
 import re
-import zipfile
-import zlib
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
-import numpy as np
-import polars as pl
+from tenuto_core.errors import InputError, listed
+from tenuto_features.corpus.known_errors import ELLIE, TRUNCATED
+from tenuto_features.corpus.labels import read_labels
+from tenuto_features.corpus.plain import label_rows
+from tenuto_features.corpus.recording import VOICE, Reading, Recording, assemble
+from tenuto_features.corpus.sources import Corpus, Source
+from tenuto_features.formats.archives import DamagedArchiveError, read_members
+from tenuto_features.formats.columns import SPEAKER
+from tenuto_features.formats.files import MAX_FRAMES_BYTES, MAX_TRANSCRIPT_BYTES, File, visible
+from tenuto_features.formats.tables import TEXT, Table, read_table
 
-from tenuto_core.errors import InputError
-from tenuto_core.interview import Interview, Utterance
-from tenuto_features.corpus.columns import END, SPEAKER, START, TEXT, utterances_of
-from tenuto_features.corpus.plain import files_in
-from tenuto_features.corpus.recording import Corpus, Finding, Labels, Reading, Recording
-from tenuto_features.corpus.speakers import with_roles
-from tenuto_features.corpus.tables import check_size, parse_table, read_file, read_table
-from tenuto_features.voice import Frames
+RESEARCH_ONLY = "{} is licensed for research only, and so is a model trained on it"
+DAIC_WOZ = Source("daic-woz", "phq8", "COVAREP", RESEARCH_ONLY.format("DAIC-WOZ"))
+E_DAIC = Source("e-daic", "phq8", "openSMILE eGeMAPS", RESEARCH_ONLY.format("E-DAIC"))
+SHARED_IDS = range(300, 493)  # E-DAIC holds all of DAIC-WOZ's interviews
 
-SOURCE = "daic-woz"
-INTERVIEW = re.compile(r"(\d+)_(?:p|p\.zip|transcript\.csv|covarep\.csv)", re.IGNORECASE)
-SPLIT_FILES = {  # a later file outranks an earlier one
-    "train_split_Depression_AVEC2017.csv": "train",
-    "dev_split_Depression_AVEC2017.csv": "dev",
-    "test_split_Depression_AVEC2017.csv": "test",
-    "full_test_split.csv": "test",
+TRANSCRIPT = "transcript.csv"
+TRACKS = {  # the end of a file's name, after `ID_`
+    "covarep.csv": VOICE,
+    "formant.csv": "formant",
+    "clnf_gaze.txt": "gaze",
+    "opensmile2.3.0_egemaps.csv": VOICE,
+    "opensmile2.3.0_mfcc.csv": "mfcc",
+    "openface2.1.0_pose_gaze_aus.csv": "gaze",
 }
-ELLIE = "ellie"  # its interviewer
-FRAME_RATE = 100
-COVAREP = (
-    *("F0", "VUV", "NAQ", "QOQ", "H1H2", "PSP", "MDQ", "peakSlope", "Rd", "Rd_conf", "creak"),
-    *(f"MCEP_{i}" for i in range(25)),
-    *(f"HMPDM_{i}" for i in range(25)),
-    *(f"HMPDD_{i}" for i in range(13)),
-)
-VOICED_ONLY = [COVAREP.index("F0"), *range(COVAREP.index("NAQ"), COVAREP.index("Rd") + 1)]
+ARCHIVES = ("p.zip", "p.tar.gz", "p.tgz")
+PIECE = re.compile(rf"([0-9]+)_({'|'.join(map(re.escape, ('p', TRANSCRIPT, *TRACKS, *ARCHIVES)))})", re.IGNORECASE)
+SPLIT_FILE = re.compile(r"(?:full_)?(train|dev|test)_split(?:_depression_avec2017)?\.csv", re.IGNORECASE)
+LABEL_COLUMNS = {"phq8_score": "score", "phq_score": "score", "phq8_binary": "label", "phq_binary": "label"}
+DEPTH = 4  # as in data/ID_P/ID_P/features
 
-# The corpus's known errors, in seconds.
-TRANSCRIPT_LAG = {"318": 34.319917, "321": 3.8379167, "341": 6.1892, "362": 16.8582}
-INTERRUPTED = {"373": (395, 428), "444": (286, 387)}
-LICENSED_IDS = range(300, 493)
+Pieces = dict[str, list[Path]]  # of one interview, by the end of their names
 
 
-def interviews_at(path: Path) -> dict[str, Path]:
-    """The interviews that are at this path or directly in it, by id."""
-    found = [path] if path.is_file() or INTERVIEW.fullmatch(path.name) else files_in(path).values()
-    unpacked_last = sorted(found, key=lambda place: place.suffix.lower() != ".zip")
-    return {match[1]: place for place in unpacked_last if (match := INTERVIEW.fullmatch(place.name))}
+def interviews_at(path: Path) -> dict[str, Pieces]:
+    """By id. One file of an interview stands for all of it."""
+    alone = PIECE.fullmatch(path.name)
+    if path.is_file():
+        near = [*visible(path.parent), *(path.parent / "features").glob("*")]
+        places = [path] if not alone or alone[2].lower() in ARCHIVES else near
+    else:
+        places = [path, *_walk(path, DEPTH)]
+    found: dict[str, Pieces] = defaultdict(lambda: defaultdict(list))
+    for place in places:
+        if (match := PIECE.fullmatch(place.name)) and (not alone or match[1] == alone[1]):
+            found[match[1]][match[2].lower()].append(place)
+    return dict(sorted(found.items()))
 
 
-def read_corpus(path: Path, reading: Reading) -> Corpus:
-    places = interviews_at(path)
-    recordings: dict[str, Callable[[], Recording]] = {
-        name: partial(_recording, name, place, reading) for name, place in sorted(places.items())
-    }
-    findings = []
-    if any(int(name) in LICENSED_IDS for name in places):
-        findings.append(Finding("licence", "note", [], "DAIC-WOZ is licensed for research only"))
-    if corrected := sorted(places.keys() & (TRANSCRIPT_LAG | INTERRUPTED)):
-        findings.append(Finding("known_error", "note", corrected, "known faults, corrected in Ellie's interviews"))
-    return Corpus(SOURCE, recordings, _labels(path) if path.is_dir() else {}, "phq8", findings)
+def read_corpus(path: Path, interviews: dict[str, Pieces], reading: Reading, labelled: bool) -> Corpus:
+    source = _which(interviews)
+    recordings = {name: partial(_recording, name, pieces, source, reading) for name, pieces in interviews.items()}
+    if not labelled:
+        return Corpus(source, dict(recordings))
+    rows = _label_rows(path)
+    if PIECE.fullmatch(path.name):  # one interview, which has no need of the others' labels
+        rows = [(name, row) for name, row in rows if name in interviews]
+    return Corpus(source, dict(recordings), *read_labels(rows))
 
 
-def parse_covarep(data: bytes, name: str) -> Frames:
-    """Scrubbed frames, glottal measures of unvoiced frames, and infinities all become NaN."""
-    separator = next((mark for mark in ";\t" if mark.encode() in data[:100]), ",")
-    saved: dict[str, Any] = {"separator": separator, "decimal_comma": separator != "," and b"," in data[:10_000]}
-    try:
-        table = pl.read_csv(data, has_header=False, schema=dict.fromkeys(COVAREP, pl.Float32), **saved)
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{name} is not {len(COVAREP)} numbers a line: {cause}") from None
-    if table.is_empty():
-        raise InputError(f"{name} is empty")
-    values = table.to_numpy(writable=True)
-    blank = table.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
-    if (short := np.flatnonzero(table[COVAREP[-1]].is_null().to_numpy() & ~blank)).size:
-        raise InputError(f"{name}, line {short[0] + 1}: fewer than {len(COVAREP)} fields")
-    values = values[~blank] if blank.any() else values
-    values[~values.any(axis=1)] = np.nan
-    values[np.ix_(values[:, COVAREP.index("VUV")] == 0, VOICED_ONLY)] = np.nan
-    values[np.isinf(values)] = np.nan
-    return Frames(COVAREP, np.arange(len(values)) / FRAME_RATE, values)
+def read_split_files(folder: Path) -> Corpus | None:
+    """Labels alone, for interviews that are already stored."""
+    if not (names := [path.name.lower() for path in visible(folder) if SPLIT_FILE.fullmatch(path.name)]):
+        return None
+    source = DAIC_WOZ if any("avec2017" in name or name.startswith("full") for name in names) else E_DAIC
+    return Corpus(source, {}, *read_labels(_label_rows(folder)))
 
 
-def _recording(name: str, place: Path, reading: Reading) -> Recording:
-    file = f"{name}_TRANSCRIPT.csv"
-    transcript = _member(place, file)
-    if transcript is None:
-        raise InputError(f"{place} has no {file}")
-    table = parse_table(transcript, file, TEXT, SPEAKER, START, END, short_rows=True)
-    utterances = with_roles(utterances_of(table), reading.participant, [ELLIE, *reading.interviewers])
-    if ELLIE in map(str.casefold, table.texts(table.find(*SPEAKER))):  # not another corpus in the same layout
-        utterances = _corrected(name, utterances)
-    interview = Interview(name, tuple(utterance for utterance in utterances if utterance.text))
-    file = f"{name}_COVAREP.csv"
-    covarep = _member(place, file) if reading.voice else None
-    return Recording(interview, None if covarep is None else parse_covarep(covarep, file))
-
-
-def _corrected(name: str, utterances: tuple[Utterance, ...]) -> tuple[Utterance, ...]:
-    lag, (cut_from, cut_to) = TRANSCRIPT_LAG.get(name, 0), INTERRUPTED.get(name, (math.inf, math.inf))
-    kept = []
-    for utterance in utterances:
-        if utterance.start is not None and utterance.end is not None:
-            if utterance.end > cut_from and utterance.start < cut_to:
-                continue
-            utterance = replace(utterance, start=utterance.start + lag, end=utterance.end + lag)
-        kept.append(utterance)
-    return tuple(kept)
-
-
-def _member(place: Path, file: str) -> bytes | None:
-    """One file of an interview. An archive is read in place: most of it is face features that we do not use."""
-    if place.suffix.lower() != ".zip":
-        folder = place if place.is_dir() else place.parent
-        here = files_in(folder)
-        if file.lower() in here:
-            return read_file(here[file.lower()])
-        return _member(folder / place.name, file) if (folder / place.name).is_dir() else None
-    try:
-        with zipfile.ZipFile(place) as archive:
-            for member in archive.infolist():
-                if PurePosixPath(member.filename).name.lower() == file.lower():
-                    check_size(f"{file} in {place}", member.file_size)
-                    return archive.read(member)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise InputError(f"{place} cannot be unpacked ({error}): download it again") from None
+def transcript_of(path: Path) -> File | None:
+    """Where the path is one interview's folder or archive."""
+    if (match := PIECE.fullmatch(path.name)) and match[2].lower() in ("p", *ARCHIVES) and path.exists():
+        return _transcript(match[1], interviews_at(path)[match[1]])
     return None
 
 
-def _labels(folder: Path) -> dict[str, Labels]:
-    here, labels = files_in(folder), dict[str, Labels]()
-    for file, split in SPLIT_FILES.items():
-        if file.lower() not in here:
-            continue
-        table = read_table(here[file.lower()], ["participant_id"])
-        scores = table.numbers(table.find("phq8_score", "phq_score")).tolist()
-        binaries = table.numbers(table.find("phq8_binary", "phq_binary")).tolist()
-        ids = table.numbers("participant_id")
-        for row, (name, gender) in enumerate(zip((f"{i:.0f}" for i in ids), table.texts("gender"), strict=True)):
-            if math.isnan(ids[row]):
-                raise table.error(row, "`participant_id` is blank")
-            if name in labels and labels[name].split != split:
-                raise table.error(row, f"{name} is in the {labels[name].split} split too")
-            score, binary = (None if math.isnan(value) else value for value in (scores[row], binaries[row]))
-            labels[name] = Labels(None, split, score, binary, {"gender": gender})
-    return labels
+def _transcript(name: str, pieces: Pieces) -> File:
+    return _files(name, pieces, [TRANSCRIPT])[TRANSCRIPT]
+
+
+def _walk(folder: Path, depth: int) -> Iterator[Path]:
+    for path in visible(folder):
+        yield path
+        if depth and path.is_dir():
+            with suppress(PermissionError):  # a drive's lost+found, say
+                yield from _walk(path, depth - 1)
+
+
+def _which(interviews: dict[str, Pieces]) -> Source:
+    """E-DAIC's transcripts name no speakers."""
+    for name, pieces in list(interviews.items())[:5]:
+        with suppress(InputError):
+            table = read_table(_transcript(name, pieces), TEXT)
+            return E_DAIC if table.find("text") and not table.find(*SPEAKER) else DAIC_WOZ
+    return DAIC_WOZ
+
+
+def _recording(name: str, pieces: Pieces, source: Source, reading: Reading) -> Recording:
+    tracks = {end: track for end, track in TRACKS.items() if (reading.voice if track == VOICE else reading.tracks)}
+    files = _files(name, pieces, [TRANSCRIPT, *tracks])
+    if source == DAIC_WOZ:
+        reading = replace(reading, interviewers=[ELLIE, *reading.interviewers])
+    measures = {track: files[end] for end, track in tracks.items() if end in files}
+    recording = assemble(name, files[TRANSCRIPT], measures, reading)
+    if source == E_DAIC and recording.speakers_named:
+        raise InputError(f"{files[TRANSCRIPT].name} names speakers, and E-DAIC does not: ingest each corpus apart")
+    return recording
+
+
+def _files(name: str, pieces: Pieces, wanted: Sequence[str]) -> dict[str, File]:
+    """By the end of their names. An unpacked file outranks the archive's, which is where people repair one."""
+    archives = [path for end in ARCHIVES for path in pieces.get(end, ())]
+    for paths in (archives, *(pieces.get(end, []) for end in wanted)):
+        if len(paths) > 1:
+            raise InputError(f"it is given twice, in {listed(map(str, paths))}: keep one")
+    files = {end: File.at(pieces[end][0]) for end in wanted if end in pieces}
+    unpacked = TRANSCRIPT in pieces and any(TRACKS.get(end) == VOICE for end in pieces)
+    if archives and not unpacked and files.keys() != set(wanted):
+        limits = {f"{name}_{end}": MAX_TRANSCRIPT_BYTES if end == TRANSCRIPT else MAX_FRAMES_BYTES for end in wanted}
+        try:
+            members = read_members(archives[0], limits)
+        except DamagedArchiveError:
+            members = read_members(archives[0], limits, salvage=True) if archives[0].name.lower() == TRUNCATED else {}
+            if f"{name}_{TRANSCRIPT}" not in members:
+                raise
+        files = {member.removeprefix(f"{name}_"): file for member, file in members.items()} | files
+    if TRANSCRIPT not in files:
+        raise InputError(f"{next(iter(pieces.values()))[0]} has no {name}_TRANSCRIPT.csv with it")
+    return files
+
+
+def _label_rows(path: Path) -> list[tuple[str, Table]]:
+    """From the split files here or in a folder within, or else beside: E-DAIC has `data` and `labels`."""
+    above = path.resolve().parents
+    nearby = [above[0], above[0] / "labels", *([above[1] / "labels"] if PIECE.fullmatch(path.name) else [])]
+    places = [_walk(path, 1) if path.is_dir() else (), *(folder.glob("*") for folder in nearby)]
+    if path.is_dir() and (rows := label_rows(path)):
+        return list(rows.items())
+    for files in places:
+        if splits := [(file, match[1]) for file in sorted(files) if (match := SPLIT_FILE.fullmatch(file.name))]:
+            return [row for file, split in splits for row in _split_rows(File.at(file), split)]
+    return []
+
+
+def _split_rows(file: File, split: str) -> Iterator[tuple[str, Table]]:
+    """As rows of `labels.csv`. The questionnaire's items are left out, since they add up to the label."""
+    table = read_table(file, ["participant_id"])
+    columns = {"id": [re.sub(r"[.,]0+$", "", name) for name in table.texts("participant_id")]}
+    columns |= {ours: table.texts(theirs) for theirs, ours in LABEL_COLUMNS.items() if table.find(theirs)}
+    columns |= {"split": [split] * len(table.rows), "gender": [cell.lower() for cell in table.texts("gender")]}
+    rows = list(map(list, zip(*columns.values(), strict=True)))
+    yield from replace(table, header=list(columns), keys=list(columns), rows=rows).by_id().items()

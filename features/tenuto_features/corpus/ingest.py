@@ -1,19 +1,20 @@
 """Adding a corpus to a workspace."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tenuto_core import versioning
 from tenuto_core.errors import InputError
-from tenuto_core.interview import Interview
-from tenuto_core.process import progress
-from tenuto_core.scale import Scale
 from tenuto_core.workspace import Workspace
+from tenuto_features.audit import audit
 from tenuto_features.corpus import store
-from tenuto_features.corpus.audit import audit
+from tenuto_features.corpus.finding import SEVERITIES, Finding
 from tenuto_features.corpus.readers import open_corpus
-from tenuto_features.corpus.recording import Corpus, Finding, Labels, Reading, Recording
+from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.sources import SOURCES, Source, check_name, read_sources, write_sources
+from tenuto_features.corpus.staging import Staging
 from tenuto_features.corpus.store import Record
 
 DRAWN_SPLITS = ("train", "dev", "test", "train", "train")
@@ -25,86 +26,54 @@ class Ingested:
     interviews: int  # of this corpus, now in the workspace
     added: int
     changed: int
+    kept: int  # of this source, that this corpus does not mention
     findings: list[Finding]
 
 
-def ingest(workspace: Workspace, path: Path, reading: Reading, source: str | None = None) -> Ingested:
-    """Store and version each interview that no `error` finding names. What a corpus leaves unsaid stays as stored."""
-    scale, raw = workspace.settings.scale, workspace.data("raw")
-    if path.is_file():
-        raise InputError(f"{path} is a file: give the corpus's folder, which holds the labels too")
-    corpus = open_corpus(path, reading)
-    source = source or corpus.source
-    if corpus.scale not in (None, scale.name):
-        raise InputError(f"{path} is scored on {corpus.scale}, this workspace on {scale.name}: use another workspace")
-    if not corpus.recordings and not corpus.labels:
+def ingest(
+    workspace: Workspace, path: Path, reading: Reading, name: str | None = None, **terms: str | None
+) -> Ingested:
+    """Store and version a corpus as a source, and audit that. What the corpus leaves unsaid stays as stored.
+
+    `terms` are the source's `scale`, `extractor` and `licence`, where the user states them.
+    """
+    raw, fallback = workspace.data("raw"), Source("", workspace.settings.scale.name)
+    corpus = open_corpus(path, replace(reading, tracks=True, every_frame=True))
+    check_name(name := corpus.source.layout if name is None else name)
+    if not (corpus.recordings or corpus.labels or corpus.faults):
         raise InputError(f"{path} holds no interviews")
 
     with workspace.lock("pipeline", versioning.BUSY), workspace.scratch("ingest") as scratch:
         versioning.require_raw_data_checked_out(workspace)
-        before = {record.key: record for record in store.read_records(raw)}
-        records, findings = _stage(corpus, source, before, raw, scratch)
-        accepted, audited = _audited(_with_splits(records, list(before.values())), before, scale)
-        findings += audited
-        fresh = [record for record in accepted if record != before.get(record.key)]
-        changed = [record.interview.id for record in fresh if record.key in before]
+        sources = read_sources(raw)
+        known = sources.get(name, corpus.source)
+        if corpus.recordings and known.layout != corpus.source.layout:
+            raise InputError(f"source {name} has the {known.layout} layout: give this corpus its own with --source")
+        source = Source("", **terms).over(known).over(fallback)
 
+        before = {record.id: record for record in store.read_records(raw) if record.source == name}
+        records, found = Staging(corpus, name, before, raw, scratch).run()
+        if not any(record.has_data for record in records):  # most likely the wrong folder, or speakers not yet named
+            found += [Finding("missing_data", "error", [], "no interview could be read, so nothing is stored")]
+            return Ingested(name, 0, 0, 0, len(before), [replace(finding, source=name) for finding in found])
+        records = _with_splits(records, list(before.values()))
+        fresh = [record for record in records if record != before.get(record.id)]
+        raw.mkdir(parents=True, exist_ok=True)
+        write_sources(scratch, sources | {name: source})
+        (scratch / SOURCES).replace(raw / SOURCES)
         for record in fresh:
-            _move_in(record, scratch / record.key, raw)
-        if accepted:
-            progress("versioning the corpus with DVC")
-            versioning.dvc(workspace, "add", "data/raw")
-            versioning.commit(workspace, f"Ingest {len(fresh)} interviews")
-    if changed:
-        findings.append(Finding("replaced", "warning", changed, "replaced; git and DVC keep the earlier version"))
-    return Ingested(source, len(accepted), len(fresh) - len(changed), len(changed), findings)
+            _move_in(record, scratch / record.key, raw / record.key)
+        versioning.commit_raw_data(workspace, f"Ingest {len(fresh)} interviews")
+        audited = audit(workspace, name)
 
-
-def _stage(
-    corpus: Corpus, source: str, stored: Mapping[str, Record], raw: Path, scratch: Path
-) -> tuple[list[Record], list[Finding]]:
-    """Read each interview, and put its voice aside so that only one is in memory."""
-    names = list(dict.fromkeys([*corpus.recordings, *corpus.labels]))
-    progress(f"reading {len(names)} interviews")
-    records, unreadable, empty, gaps = [], dict[str, list[str]](), [], []
-    for name in names:
-        try:
-            recording = corpus.recordings[name]() if name in corpus.recordings else Recording(Interview(name))
-            labels = corpus.labels.get(name, Labels())
-            if earlier := stored.get(store.key_of(source, name)):
-                recording, labels = recording.over(store.read_recording(raw, earlier)), labels.over(earlier.labels)
-            interview = recording.aligned()
-        except InputError as error:
-            unreadable.setdefault(str(error), []).append(name)
-            continue
-        record = store.make_record(source, interview, labels)
-        if not record.channels and not interview.turns:
-            empty.append(name)
-            continue
-        if recording.frames and any((turn.start or 0) > recording.frames.times[-1] for turn in interview.turns):
-            gaps.append(name)
-        (scratch / record.key).mkdir()
-        store.write_voice(scratch / record.key, recording)
-        records.append(record)
-    found = [
-        *(Finding("unreadable", "error", ids, cause) for cause, ids in unreadable.items()),
-        Finding("missing_data", "warning", empty, "no words or voice of the participant; left out"),
-        Finding("bad_times", "warning", gaps, "utterances start after the last frame, and have no voice values"),
-    ]
-    return records, [*corpus.findings, *(finding for finding in found if finding.ids)]
-
-
-def _audited(records: list[Record], stored: Mapping[str, Record], scale: Scale) -> tuple[list[Record], list[Finding]]:
-    """A refused correction leaves its stored version in place, so the rest are checked again, against that."""
-    errors: list[Finding] = []
-    while True:
-        incoming = {record.key for record in records}
-        findings = audit(records, [record for key, record in stored.items() if key not in incoming], scale)
-        if not (new := [finding for finding in findings if finding.severity == "error"]):
-            return records, errors + findings
-        errors += new
-        refused = {name for finding in new for name in finding.ids}
-        records = [record for record in records if record.interview.id not in refused]
+    replaced = list(_replacements(fresh, before))
+    if name in sources and source != known:
+        replaced.append(Finding("replaced", "warning", [], "the source's scale, extractor or licence has changed"))
+    had = {record.id for record in before.values() if record.has_data}
+    have = {record.id for record in records if record.has_data}
+    changed, kept = sum(len(finding.ids) for finding in replaced), len(had - {record.id for record in records})
+    findings = _merged([*found, *replaced], audited, {record.id for record in records if record.excluded}, name)
+    return Ingested(name, len(have), len(have - had), changed, kept, findings)
 
 
 def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Record]:
@@ -115,9 +84,40 @@ def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Re
     return [replace(r, labels=replace(r.labels, split=r.labels.split or splits[r.person])) for r in records]
 
 
-def _move_in(record: Record, staged: Path, raw: Path) -> None:
+def _move_in(record: Record, staged: Path, stored: Path) -> None:
+    if not staged.exists() and stored.exists():  # its files are as they were
+        return store.write_record(stored, record)
+    staged.mkdir(exist_ok=True)
     store.write_record(staged, record)
-    raw.mkdir(parents=True, exist_ok=True)
-    if (raw / record.key).exists():
-        (raw / record.key).rename(f"{staged}.old")
-    staged.rename(raw / record.key)
+    if stored.exists():
+        stored.rename(f"{staged}.old")
+    staged.rename(stored)
+    return None
+
+
+def _replacements(fresh: Sequence[Record], before: dict[str, Record]) -> Iterator[Finding]:
+    def parts(record: Record) -> dict[str, object]:
+        return {"transcript": record.interview, **record.hashes, **vars(record.labels)}
+
+    changes = defaultdict(list)
+    for record in fresh:
+        if record.id in before and before[record.id].has_data:
+            old, new = parts(before[record.id]), parts(record)
+            changes[", ".join(part for part in old | new if old.get(part) != new.get(part))].append(record.id)
+    for what, ids in changes.items():
+        if what:
+            yield Finding("replaced", "warning", ids, f"changed: {what}; git and DVC keep the earlier version")
+
+
+def _merged(found: list[Finding], audited: list[Finding], excluded: set[str], source: str) -> list[Finding]:
+    """Reading gives an error's cause, and the audit only recalls that there was one."""
+    told = {(finding.code, name) for finding in found if finding.severity == "error" for name in finding.ids}
+    findings = [
+        replace(f, source=source, severity="note" if f.ids and excluded.issuperset(f.ids) else f.severity)
+        for f in found
+    ]
+    for finding in audited:
+        ids = [name for name in finding.ids if (finding.code, name) not in told]
+        if ids or not finding.ids:
+            findings.append(replace(finding, ids=ids))
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -1,149 +1,117 @@
 """The plain layout: `labels.csv`, with text and voice in one table each or in a file an interview."""
 
-import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tenuto_core.errors import InputError, listed
-from tenuto_core.interview import Interview, Utterance
-from tenuto_features.corpus.columns import SPEAKER, TEXT, TIME, acoustics_of, frames_of, utterances_of
-from tenuto_features.corpus.recording import SPLITS, Corpus, Labels, Reading, Recording, participant_rows
-from tenuto_features.corpus.speakers import with_roles
-from tenuto_features.corpus.tables import NoHeaderError, Table, read_table
+from tenuto_features.corpus.labels import read_labels
+from tenuto_features.corpus.recording import VOICE, Part, Reading, Recording, assemble
+from tenuto_features.corpus.sources import Corpus, Source
+from tenuto_features.formats import tables, transcripts
+from tenuto_features.formats.columns import SPEAKER
+from tenuto_features.formats.files import File, visible
+from tenuto_features.formats.tables import TEXT, Table, header_keys, read_table
 
-SOURCE = "own"
-LAYOUT = ("utterances.csv", "transcripts", "acoustics.csv", "acoustics")
-DESKTOP_LITTER = (".", "~$", "thumbs.db", "desktop.ini")
-TABLES = (".csv", ".tsv")
-LABEL_COLUMNS = ("id", "score", "label", "split", "person", "participant", "file")
-OTHER_SPLIT_NAMES = {"training": "train", "val": "dev", "valid": "dev", "validation": "dev", "testing": "test"}
-YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+OWN = Source("own")
+TABLES = ("labels", "utterances", "acoustics")
+FOLDERS = ("transcripts", "acoustics", "gaze")
+NOT_INTERVIEWS = ("readme", "licence", "license", "labels.")
 
-Part = Callable[[], Table] | None
+Parts = dict[str, list[Part]]  # by id; an interview must have one
+
+
+def has_layout(folder: Path) -> bool:
+    return any(_table_in(folder, name) for name in TABLES[1:]) or any(_files_in(folder, name) for name in FOLDERS)
+
+
+def label_rows(folder: Path) -> dict[str, Table]:
+    file = _table_in(folder, "labels")
+    return read_table(file, ["id"]).by_id() if file else {}
 
 
 def read_folder(folder: Path, reading: Reading) -> Corpus:
-    here = files_in(folder)
-    rows = read_table(here["labels.csv"], ["id"]).by_id() if "labels.csv" in here else {}
-    texts = _parts(here, "utterances.csv", "transcripts", TEXT)
-    voices = _parts(here, "acoustics.csv", "acoustics") if reading.voice else {}
-    for name, row in rows.items():
-        if file := row.texts("file")[0]:
-            path = _named_file(folder, file, row)
-            if path.stem not in rows:  # it is this interview's, not one of its own
-                texts.pop(path.stem, None)
-            texts[name] = partial(_read_one, path, TEXT)
+    rows, files = label_rows(folder), _files_in(folder, "transcripts")
+    if not has_layout(folder):  # the transcripts lie beside the labels
+        files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
+        files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
+        files = [path for path in files if path.stem in rows or not rows]
+    named = {name: _named_file(folder, file) for name, row in rows.items() if (file := row.texts("file")[0])}
+    taken = {path.stem for path in named.values() if path and path.stem not in rows} | named.keys()
+    texts = _parts(_table_in(folder, "utterances"), [path for path in files if path.stem not in taken], TEXT)
+    texts |= {name: [File.at(path)] if path else [] for name, path in named.items()}
+    measures = {}
+    if reading.voice:
+        measures[VOICE] = _parts(_table_in(folder, "acoustics"), _files_in(folder, "acoustics"))
+    if reading.tracks:
+        measures["gaze"] = _parts(None, _files_in(folder, "gaze"))
 
-    recordings: dict[str, Callable[[], Recording]] = {}
-    for name in texts | voices:
+    def read(name: str) -> Recording:
+        if texts.get(name) == []:
+            raise rows[name].error(0, f"`file` is {rows[name].texts('file')[0]!r}, which is not in {folder}")
         participant = rows[name].texts("participant")[0] if name in rows else None
+        theirs = {track: _only(parts[name]) for track, parts in measures.items() if name in parts}
         how = replace(reading, participant=participant or reading.participant)
-        recordings[name] = partial(_recording, name, texts.get(name), voices.get(name), how)
-    return Corpus(SOURCE, recordings, {name: _labels(name, row) for name, row in rows.items()})
+        recording = assemble(name, _only(texts[name]) if name in texts else None, theirs, how)
+        if isinstance(theirs.get(VOICE), File) and VOICE not in recording.frames:
+            raise InputError(f"{theirs[VOICE].name}: found no header with `time`: this folder's files are frames")
+        return recording
+
+    names = dict.fromkeys([*texts, *(name for parts in measures.values() for name in parts)])
+    return Corpus(OWN, {name: partial(read, name) for name in names}, *read_labels(rows.items()))
 
 
-def read_lone_table(path: Path, reading: Reading) -> Corpus:
-    """A lone table: utterances if it has text, or else acoustics. An `id` column tells interviews apart."""
-    table = _read_part(path, TEXT) if not reading.voice else _read_text_or_voice(path)
-    parts = table.by_id() if table.find("id") else {path.stem: table}
-    if len(parts) == len(table.rows) and len(set(table.texts(table.find(*SPEAKER)))) > 1:
-        raise InputError(f"{path}: `id` seems to number the rows, but it must name the interview: remove it")
-    recordings: dict[str, Callable[[], Recording]] = {}
+def read_lone_file(path: Path, reading: Reading) -> Corpus:
+    """A transcript, or a table of utterances or acoustics, in which an `id` column tells interviews apart."""
+    file, recordings = File.at(path), dict[str, Callable[[], Recording]]()
+    if path.suffix.lower() not in tables.SUFFIXES:
+        return Corpus(OWN, {path.stem: partial(assemble, path.stem, file, {}, reading)})
+    is_text = not reading.voice or bool(header_keys(file, TEXT))
+    needs = [["id"], TEXT] if is_text else [["id"]]
+    parts: Mapping[str, Part] = {path.stem: file}
+    if header_keys(file, *needs):
+        parts = (table := read_table(file, *needs)).by_id()
+        if len(parts) == len(table.rows) and len(set(table.texts(table.find(*SPEAKER, "name")))) > 1:
+            raise InputError(f"{path}: `id` seems to number the rows, but it must name the interview: remove it")
     for name, part in parts.items():
-        text, voice = (_given(part), None) if table.find(*TEXT) else (None, _given(part))
-        recordings[name] = partial(_recording, name, text, voice, reading)
-    return Corpus(SOURCE, recordings)
+        text, voice = (part, {}) if is_text else (None, {VOICE: part})
+        recordings[name] = partial(assemble, name, text, voice, reading)
+    return Corpus(OWN, recordings)
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """By lower-case name."""
-    return {path.name.lower(): path for path in _visible(folder)}
+def _table_in(folder: Path, stem: str) -> File | None:
+    found = [path for path in visible(folder) if path.name.lower() in (stem + suffix for suffix in tables.SUFFIXES)]
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {' and '.join(path.name for path in found)}: keep one")
+    return File.at(found[0]) if found else None
 
 
-def _visible(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if not path.name.lower().startswith(DESKTOP_LITTER)]
+def _files_in(folder: Path, name: str) -> list[Path]:
+    return [path for sub in visible(folder) if sub.name.lower() == name and sub.is_dir() for path in visible(sub)]
 
 
-def _read_text_or_voice(path: Path) -> Table:
-    try:
-        return _read_part(path, TEXT)
-    except NoHeaderError:
-        return read_table(path)
+def _parts(table: File | None, files: list[Path], *needs: Collection[str]) -> Parts:
+    parts: Parts = defaultdict(list)
+    for name, rows in read_table(table, ["id"], *needs).by_id().items() if table else ():
+        parts[name].append(rows)
+    for path in files:
+        parts[path.stem].append(File.at(path))
+    return dict(parts)
 
 
-def _given(table: Table) -> Callable[[], Table]:
-    return lambda: table
+def _only(parts: list[Part]) -> Part:
+    if len(parts) > 1:
+        raise InputError(f"it is given twice, in {listed(part.name for part in parts)}: keep one")
+    return parts[0]
 
 
-def _read_part(path: Path, needs: tuple[str, ...]) -> Table:
-    if path.suffix.lower() not in TABLES:
-        raise InputError(f"{path}: only {' and '.join(TABLES)} files are read: export it as one of those")
-    return read_table(path, needs)
-
-
-def _read_one(path: Path, needs: tuple[str, ...]) -> Table:
-    """A file that stands for one interview. Its `id`, if it has one, may be that interview's or number the rows."""
-    table = _read_part(path, needs)
-    if 1 < len(set(table.texts("id"))) < len(table.rows):
-        raise InputError(f"{path} has the rows of several ids: give each interview its own file")
-    return table
-
-
-def _parts(
-    here: dict[str, Path], table: str, folder: str, needs: tuple[str, ...] = ()
-) -> dict[str, Callable[[], Table]]:
-    """Each interview's rows of the one table, and each file of the folder."""
-    parts = {}
-    if table in here:
-        whole = read_table(here[table], ["id"], *([needs] if needs else []))
-        parts = {name: _given(rows) for name, rows in whole.by_id().items()}
-    for path in _visible(here[folder]) if folder in here else ():
-        if path.stem in parts:
-            raise InputError(f"{path}: interview {path.stem} is given twice: keep one")
-        parts[path.stem] = partial(_read_one, path, needs or TIME)
-    return parts
-
-
-def _named_file(folder: Path, file: str, row: Table) -> Path:
+def _named_file(folder: Path, file: str) -> Path | None:
+    """A table of labels may come from someone else, so it cannot reach outside its folder."""
     for base in (folder, folder / "transcripts"):
-        path = base / file.replace("\\", "/")
-        if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-            return path
-    raise row.error(0, f"`file` is {file!r}, which is not in {folder}")
-
-
-def _recording(name: str, text: Part, voice: Part, reading: Reading) -> Recording:
-    rows = with_roles(utterances_of(text()), reading.participant, reading.interviewers) if text else ()
-    interview = Interview(name, tuple(row for row in rows if row.text))
-    if voice is None:
-        return Recording(interview)
-    table = voice()
-    if table.find(*TIME) and not table.find("id"):
-        if not rows:
-            raise InputError(f"{table.name}: frames are aligned to a transcript, and this interview has none")
-        return Recording(interview, frames_of(table))
-    if table.find(*SPEAKER):
-        speakers = [Utterance("", speaker) for speaker in table.texts(table.find(*SPEAKER))]
-        rows = with_roles(speakers, reading.participant, reading.interviewers)
-    return Recording(replace(interview, acoustics=participant_rows(acoustics_of(table), rows)))
-
-
-def _labels(name: str, row: Table) -> Labels:
-    if other := next((i for i, cells in enumerate(row.rows) if cells != row.rows[0]), None):
-        raise row.error(other, f"id {name} is also on line {row.lines[0]}, with other values")
-    split = row.texts("split")[0].lower()
-    split = OTHER_SPLIT_NAMES.get(split, split)
-    if split and split not in SPLITS:
-        raise row.error(0, f"`split` is {split!r}: use {listed(SPLITS)} or a blank")
-    score = float(row.numbers("score")[0])
-    label = YES_OR_NO.get(row.texts("label")[0].lower())
-    label = float(row.numbers("label")[0]) if label is None else label
-    return Labels(
-        person=row.texts("person")[0] or None,
-        split=split or None,
-        score=None if math.isnan(score) else score,
-        label=None if math.isnan(label) else label,
-        attributes={key: row.texts(key)[0] for key in row.keys if key not in LABEL_COLUMNS},
-    )
+        with suppress(OSError, ValueError):
+            if (path := base / file.replace("\\", "/")).is_file() and path.resolve().is_relative_to(folder.resolve()):
+                return path
+    return None

@@ -5,35 +5,40 @@ from pathlib import Path
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Interview
+from tenuto_core.parallel import on_threads
 from tenuto_features.corpus import daic, plain
-from tenuto_features.corpus.recording import Corpus, Reading, Recording
+from tenuto_features.corpus.recording import Reading, Recording
+from tenuto_features.corpus.sources import Corpus
 
 
-def open_corpus(path: Path, reading: Reading) -> Corpus:
-    """A corpus in either layout, one DAIC-WOZ interview, or a lone table."""
+def open_corpus(path: Path, reading: Reading, labelled: bool = True) -> Corpus:
+    """A corpus in any layout, one DAIC interview, or a lone file."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if path.is_dir() and plain.files_in(path).keys() & plain.LAYOUT:
-        return plain.read_folder(path, reading)
-    if daic.interviews_at(path):
-        return daic.read_corpus(path, reading)
-    if (path / "labels.csv").is_file():  # labels alone, for interviews that are already stored
-        return plain.read_folder(path, reading)
-    if path.is_dir():
-        raise InputError(f"{path} is no corpus: it has none of {', '.join(plain.LAYOUT)}, and no DAIC-WOZ `ID_P`")
-    return plain.read_lone_table(path, reading)
+    if not (path.is_dir() and plain.has_layout(path)) and (interviews := daic.interviews_at(path)):
+        return daic.read_corpus(path, interviews, reading, labelled)
+    if path.is_file():
+        return plain.read_lone_file(path, reading)
+    corpus = (None if plain.has_layout(path) else daic.read_split_files(path)) or plain.read_folder(path, reading)
+    if not (corpus.recordings or corpus.labels or corpus.faults or plain.has_layout(path)):
+        raise InputError(f"{path} is no corpus: it has no labels.csv, transcripts, acoustics or DAIC `ID_P`")
+    return corpus
 
 
-def read_interviews(path: Path, reading: Reading) -> Iterator[Interview]:
-    """The path is checked now, and its interviews are read as they are asked for."""
-    recordings = open_corpus(path, reading).recordings
+def read_interviews(path: Path, reading: Reading) -> Iterator[Interview | InputError]:
+    """The path is checked now, and its interviews are read as they are asked for. A broken one gives its error."""
+    recordings = open_corpus(path, reading, labelled=False).recordings
     if not recordings:
         raise InputError(f"{path} holds no {'interviews' if reading.voice else 'transcripts'}")
-    return map(_read, recordings, recordings.values())
+    return on_threads(_read, recordings.items())
 
 
-def _read(name: str, read: Callable[[], Recording]) -> Interview:
+def _read(job: tuple[str, Callable[[], Recording]]) -> Interview | InputError:
+    name, read = job
     try:
-        return read().aligned()
+        recording = read()
+        if recording.losses:
+            raise InputError(recording.losses[0])
+        return recording.aligned()
     except InputError as error:
-        raise InputError(f"interview {name}: {error}") from None
+        return InputError(f"interview {name}: {error}")

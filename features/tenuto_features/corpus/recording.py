@@ -1,38 +1,117 @@
-"""What the corpus readers give: recordings, their labels, and findings about them."""
+"""One interview as it was given, from its transcript and its measures."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import PARTICIPANT, Acoustics, Interview, Utterance
+from tenuto_features.corpus.known_errors import corrected
+from tenuto_features.corpus.speakers import with_roles
+from tenuto_features.formats.columns import SPEAKER, TIME, acoustics_of
+from tenuto_features.formats.files import File
+from tenuto_features.formats.frames import frames_of, is_frames, read_frames
+from tenuto_features.formats.tables import Table, read_table
+from tenuto_features.formats.transcripts import read_transcript
 from tenuto_features.voice import Frames, summarise
 
-SPLITS = ("train", "dev", "test")
+VOICE = "acoustics"  # the track that `risk` reads
+Part = File | Table
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read: who is who, and how much of the measures, which are slow to read, is wanted."""
+
+    participant: str | None = None
+    interviewers: Collection[str] = ()
+    voice: bool = True
+    tracks: bool = False  # those besides the voice
+    every_frame: bool = False  # and not just those of the participant's turns
 
 
 @dataclass(frozen=True)
 class Recording:
-    """An interview as it was given, with frames that are not yet aligned to its utterances."""
+    """An interview, with frames that are not yet aligned to its utterances."""
 
     interview: Interview
-    frames: Frames | None = None
+    frames: Mapping[str, Frames] = field(default_factory=dict)  # by track
+    speakers_named: bool = False
+    corrections: tuple[str, ...] = ()  # of its corpus's known errors
+    losses: tuple[str, ...] = ()  # what could not be read, of what no model needs
 
     def aligned(self) -> Interview:
-        if self.frames is None:
-            return self.interview
-        return replace(self.interview, acoustics=summarise(self.frames, self.interview.turns))
+        if self.frames and not self.interview.utterances:
+            raise InputError("frames are aligned to a transcript, and this interview has none")
+        tracks = {track: summarise(frames, self.interview.turns) for track, frames in self.frames.items()}
+        return replace(self.interview, acoustics=tracks.pop(VOICE, self.interview.acoustics), tracks=tracks)
 
     def over(self, stored: "Recording") -> "Recording":
-        """With the words or the voice of the stored version, where this one brings none."""
-        voice = self if self.frames or self.interview.acoustics else stored
-        utterances, acoustics = self.interview.utterances or stored.interview.utterances, voice.interview.acoustics
-        if acoustics and (voice is self) != bool(self.interview.utterances):  # these two have not met before
-            acoustics = participant_rows(acoustics, utterances)
-        return Recording(Interview(self.interview.id, utterances, acoustics), voice.frames)
+        """With the words or the measures of the stored version, where this one brings none."""
+        words = self if self.interview.utterances else stored
+        voice = self if VOICE in self.frames or self.interview.acoustics else stored
+        acoustics, frames = voice.interview.acoustics, {**stored.frames, **self.frames}
+        if acoustics:
+            frames.pop(VOICE, None)
+        if acoustics and voice is not words:  # these two have not met before
+            acoustics = _participant_rows(acoustics, words.interview.utterances)
+        interview = Interview(self.interview.id, words.interview.utterances, acoustics)
+        return replace(words, interview=interview, frames=frames, losses=self.losses)
 
 
-def participant_rows(acoustics: Acoustics, utterances: tuple[Utterance, ...]) -> Acoustics:
+def assemble(name: str, transcript: Part | None, measures: Mapping[str, Part], reading: Reading) -> Recording:
+    """Every way in comes through here. `measures` are by track."""
+    said, corrections = read_said(transcript) if transcript else ([], ())
+    try:
+        rows = with_roles(said, reading.participant, reading.interviewers)
+    except InputError as error:
+        raise InputError(f"{transcript.name if transcript else name}: {error}") from None
+    interview, frames, losses = Interview(name, tuple(row for row in rows if row.text)), {}, []
+    for track, part in measures.items():
+        try:
+            measured = _measured(part, None if reading.every_frame else interview.turns)
+            if isinstance(measured, Frames):
+                frames[track] = _gaze_alone(measured, part.name) if track == "gaze" else measured
+            elif track == VOICE:
+                interview = replace(interview, acoustics=_by_utterance(measured, rows, reading))
+            else:
+                raise InputError(f"{part.name}: found no header with `time`")
+        except InputError as error:
+            if track == VOICE:
+                raise
+            losses.append(str(error))
+    return Recording(interview, frames, any(u.speaker for u in said), corrections, tuple(losses))
+
+
+def read_said(transcript: Part) -> tuple[list[Utterance], tuple[str, ...]]:
+    """The utterances, with speakers as the file names them, and what was corrected in them."""
+    said = read_transcript(transcript)
+    return corrected(transcript.path.name, said) if isinstance(transcript, File) else (said, ())
+
+
+def _measured(part: Part, turns: list[Utterance] | None) -> Frames | Table:
+    if isinstance(part, Table):
+        return frames_of(part) if part.find(*TIME) else part
+    return read_frames(part, turns) if is_frames(part) else read_table(part)
+
+
+def _gaze_alone(frames: Frames, name: str) -> Frames:
+    """Expression and pose are not used, so they are not kept."""
+    gaze = [i for i, channel in enumerate(frames.channels) if channel.lower().startswith("gaze")]
+    if not gaze:
+        raise InputError(f"{name} has no gaze: no column begins with `gaze`")
+    return Frames(tuple(frames.channels[i] for i in gaze), frames.times, frames.values.take(gaze, axis=1))
+
+
+def _by_utterance(table: Table, utterances: tuple[Utterance, ...], reading: Reading) -> Acoustics:
+    if len(set(table.texts("id"))) > 1:
+        raise InputError(f"{table.name} has the rows of several ids: give each interview its own file")
+    if column := table.find(*SPEAKER):
+        speakers = [Utterance("", speaker) for speaker in table.texts(column)]
+        utterances = with_roles(speakers, reading.participant, reading.interviewers)
+    return _participant_rows(acoustics_of(table), utterances)
+
+
+def _participant_rows(acoustics: Acoustics, utterances: tuple[Utterance, ...]) -> Acoustics:
     """The rows may cover every utterance, or the participant's alone."""
     theirs = [utterance.speaker == PARTICIPANT for utterance in utterances]
     if len(acoustics.rows) == len(theirs):
@@ -41,56 +120,5 @@ def participant_rows(acoustics: Acoustics, utterances: tuple[Utterance, ...]) ->
         return acoustics
     raise InputError(
         f"acoustics: {len(acoustics.rows)} rows match neither the {len(theirs)} utterances "
-        f"nor the participant's {sum(theirs)}: add a `speaker` column"
+        f"nor the participant's {sum(theirs)}: add a `speaker` column, or `time` if they are frames"
     )
-
-
-@dataclass(frozen=True)
-class Labels:
-    """What is known about an interview, apart from what was said."""
-
-    person: str | None = None
-    split: str | None = None
-    score: float | None = None
-    label: float | None = None
-    attributes: dict[str, str] = field(default_factory=dict)
-
-    def over(self, stored: "Labels") -> "Labels":
-        """With what is stored, where these say nothing."""
-        outcome = stored if self.score is None and self.label is None else self
-        attributes = stored.attributes | self.attributes
-        return Labels(
-            self.person or stored.person, self.split or stored.split, outcome.score, outcome.label, attributes
-        )
-
-    def positive(self, cutoff: int) -> bool | None:
-        """The score decides where there is one: binary labels in published corpora contradict it at times."""
-        if self.score is not None:
-            return self.score >= cutoff
-        return None if self.label is None else bool(self.label)
-
-
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    severity: Literal["error", "warning", "note"]
-    ids: list[str]
-    message: str
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read: who is who, and whether the voice, which is slow to read, is wanted."""
-
-    participant: str | None = None
-    interviewers: Collection[str] = ()
-    voice: bool = True
-
-
-@dataclass(frozen=True)
-class Corpus:
-    source: str  # its name in a workspace, unless the user gives another
-    recordings: dict[str, Callable[[], Recording]]  # read one at a time, since frames are large
-    labels: dict[str, Labels] = field(default_factory=dict)
-    scale: str | None = None  # where the corpus has a known one
-    findings: list[Finding] = field(default_factory=list)

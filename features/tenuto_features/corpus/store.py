@@ -2,62 +2,90 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-import polars as pl
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
+from tenuto_core.arrays import FloatArray
 from tenuto_core.interview import Acoustics, Interview, Utterance
-from tenuto_features.corpus.recording import Labels, Recording
+from tenuto_features.corpus.labels import Labels
+from tenuto_features.corpus.recording import VOICE, Recording
 from tenuto_features.voice import Frames
 
 RECORD = "record.json"
-ACOUSTICS = "acoustics.parquet"
-FRAMES = "frames.parquet"
-TIME = "time"
+ROWS = "rows.safetensors"  # the voice by utterance; where there are frames, as they were aligned at ingest
+FRAMES = ".frames.safetensors"  # after the track's name
 
 
 @dataclass(frozen=True)
 class Record:
-    """All of a stored interview but its voice, which is large."""
+    """All of a stored interview but its measures, which are large."""
 
     source: str
     interview: Interview
     labels: Labels
-    channels: tuple[str, ...]  # of its acoustics, once aligned
-    voice_hash: str | None
+    channels: tuple[str, ...] = ()  # of its voice, once aligned
+    hashes: dict[str, str] = field(default_factory=dict)  # of each track
+    last_frame: float | None = None  # of its voice, in seconds
+    speakers_named: bool = False
+    corrections: tuple[str, ...] = ()
+    faults: dict[str, str] = field(default_factory=dict)  # the code of an error in its latest `files` or `labels`
+    excluded: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.interview.id
 
     @property
     def key(self) -> str:
-        return key_of(self.source, self.interview.id)
+        return key_of(self.source, self.id)
 
     @property
     def person(self) -> str:
         """Unique across sources."""
-        return json.dumps([self.source, self.labels.person or self.interview.id])
+        return json.dumps([self.source, self.labels.person or self.id])
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.channels or self.interview.turns)
 
 
 def key_of(source: str, name: str) -> str:
     return hashlib.sha256(json.dumps([source, name]).encode()).hexdigest()[:24]
 
 
-def make_record(source: str, aligned: Interview, labels: Labels) -> Record:
-    text, voice = Interview(aligned.id, aligned.utterances), aligned.acoustics
-    if voice is None or not len(voice.rows):
-        return Record(source, text, labels, (), None)
-    return Record(source, text, labels, voice.channels, hashlib.sha256(voice.rows.tobytes()).hexdigest())
+def write_recording(folder: Path, source: str, recording: Recording) -> Record:
+    """Write its measures in a new folder, and give the record that describes them, with no labels."""
+    aligned = recording.aligned()
+    folder.mkdir()
+    tracks = {**aligned.tracks, VOICE: aligned.acoustics}
+    hashes = {
+        track: hashlib.sha256(json.dumps(rows.channels).encode() + rows.rows.tobytes()).hexdigest()
+        for track, rows in sorted(tracks.items())
+        if rows and len(rows.rows)
+    }
+    for track, frames in recording.frames.items():
+        tensors = {"times": frames.times, "values": frames.values}
+        save_file(tensors, folder / f"{track}{FRAMES}", {"channels": json.dumps(frames.channels)})
+    channels = aligned.acoustics.channels if aligned.acoustics and VOICE in hashes else ()
+    if aligned.acoustics and channels:
+        save_file({"rows": np.ascontiguousarray(aligned.acoustics.rows)}, folder / ROWS)
+    last_frame = float(recording.frames[VOICE].times[-1]) if VOICE in recording.frames else None
+    words = Interview(aligned.id, aligned.utterances)
+    return Record(
+        source, words, Labels(), channels, hashes, last_frame, recording.speakers_named, recording.corrections
+    )
 
 
 def write_record(folder: Path, record: Record) -> None:
-    (folder / RECORD).write_text(json.dumps(asdict(record), ensure_ascii=False), encoding="utf-8")
-
-
-def write_voice(folder: Path, recording: Recording) -> None:
-    if frames := recording.frames:
-        table = pl.DataFrame(frames.values, schema=frames.channels, orient="row")
-        table.insert_column(0, pl.Series(TIME, frames.times)).write_parquet(folder / FRAMES)
-    elif acoustics := recording.interview.acoustics:
-        pl.DataFrame(acoustics.rows, schema=acoustics.channels, orient="row").write_parquet(folder / ACOUSTICS)
+    """In one step, so that an interruption leaves the old one or the new."""
+    utterances = [[u.text, u.speaker, u.start, u.end] for u in record.interview.utterances]
+    stored = {**vars(record), "interview": {"id": record.id, "utterances": utterances}, "labels": asdict(record.labels)}
+    (folder / f"{RECORD}.new").write_text(json.dumps(stored, ensure_ascii=False), encoding="utf-8")
+    (folder / f"{RECORD}.new").replace(folder / RECORD)
 
 
 def read_records(raw: Path) -> list[Record]:
@@ -65,19 +93,23 @@ def read_records(raw: Path) -> list[Record]:
     records = []
     for path in sorted(raw.glob(f"*/{RECORD}")):
         stored = json.loads(path.read_bytes())
-        utterances = tuple(Utterance(**utterance) for utterance in stored["interview"]["utterances"])
-        interview, labels = Interview(stored["interview"]["id"], utterances), Labels(**stored["labels"])
-        records.append(Record(stored["source"], interview, labels, tuple(stored["channels"]), stored["voice_hash"]))
+        utterances = tuple(Utterance(*utterance) for utterance in stored["interview"]["utterances"])
+        stored |= {"interview": Interview(stored["interview"]["id"], utterances), "labels": Labels(**stored["labels"])}
+        records.append(Record(**stored | {key: tuple(stored[key]) for key in ("channels", "corrections")}))
     return records
 
 
+def read_rows(raw: Path, record: Record) -> FloatArray:
+    """Of a record that has channels: (T, C)."""
+    return load_file(raw / record.key / ROWS)["rows"]
+
+
 def read_recording(raw: Path, record: Record) -> Recording:
-    folder = raw / record.key
-    if (folder / FRAMES).exists():
-        table = pl.read_parquet(folder / FRAMES, glob=False)
-        times = table.drop_in_place(TIME).to_numpy()
-        return Recording(record.interview, Frames(tuple(table.columns), times, table.to_numpy(order="c")))
-    if record.channels:
-        rows = pl.read_parquet(folder / ACOUSTICS, glob=False).to_numpy()
-        return Recording(replace(record.interview, acoustics=Acoustics(record.channels, rows)))
-    return Recording(record.interview)
+    frames, interview = {}, record.interview
+    for path in sorted((raw / record.key).glob(f"*{FRAMES}")):
+        with safe_open(path, "numpy") as file:
+            channels, times = tuple(json.loads(file.metadata()["channels"])), file.get_tensor("times")
+            frames[path.name.removesuffix(FRAMES)] = Frames(channels, times, file.get_tensor("values"))
+    if record.channels and VOICE not in frames:
+        interview = replace(interview, acoustics=Acoustics(record.channels, read_rows(raw, record)))
+    return Recording(interview, frames, record.speakers_named, record.corrections)

@@ -41,8 +41,8 @@ class Pooled(torch.nn.Module):
 
 
 @lru_cache(maxsize=2)
-def load_encoder(source: EncoderSource) -> Encoder:
-    return torch_encoder(source, "cuda") if torch.cuda.is_available() else openvino_encoder(source)
+def load_encoder(source: EncoderSource, cores: int | None = None) -> Encoder:
+    return torch_encoder(source, "cuda") if torch.cuda.is_available() else openvino_encoder(source, cores)
 
 
 def torch_encoder(source: EncoderSource, device: str) -> Encoder:
@@ -56,7 +56,7 @@ def torch_encoder(source: EncoderSource, device: str) -> Encoder:
     return Encoder(tokenizer, run, GPU_BATCH_TOKENS)
 
 
-def openvino_encoder(source: EncoderSource) -> Encoder:
+def openvino_encoder(source: EncoderSource, cores: int | None = None) -> Encoder:
     """Batches run side by side, in bf16 where the CPU has it. The conversion is done once for each revision."""
     key = hashlib.sha256(f"{source.name} {source.revision} {version('openvino')}".encode()).hexdigest()[:16]
     folder = user_cache_path("tenuto", ensure_exists=True) / f"encoder-{key}"
@@ -68,6 +68,7 @@ def openvino_encoder(source: EncoderSource) -> Encoder:
     options = {
         "PERFORMANCE_HINT": "THROUGHPUT",
         "NUM_STREAMS": min(MAX_STREAMS, os.cpu_count() or 1),
+        "INFERENCE_NUM_THREADS": min(cores or 0, os.cpu_count() or 1),  # 0 takes every core
         "ENABLE_CPU_PINNING": False,
     }
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(folder / "model.xml", "CPU", options))

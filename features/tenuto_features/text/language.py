@@ -10,6 +10,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 UNSPACED = "\u0e00-\u0e7f\u1000-\u109f\u3040-\u30ff\u3400-\u9fff"  # Thai, Burmese, kana and Han
 UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 WORD = re.compile(rf"[^\W_{UNSPACED}][^\s,.;:!?{UNSPACED}]*")
+TOKEN = re.compile(rf"[^\W_{UNSPACED}]+|[{UNSPACED}]")
 # Informal speech in a language is often taken for a close relative that is written the same way.
 RELATIVES = {"pcm": "en", "wuu": "zh", "yue": "zh", "no": "nb", "nn": "nb"}
 SAMPLE_CHARACTERS = 20_000
@@ -17,11 +18,23 @@ SAMPLE_CHARACTERS = 20_000
 CLEARLY = 5
 CLEARLY_IN_PART = 50
 FOREIGN_SHARE = 0.2  # of the text's bytes
+COMMON_SHARE = 0.1  # of a corpus's interviews
 
 
 def count_words(text: str) -> float:
     """Words, at two characters a word in scripts that put no spaces between them."""
     return len(WORD.findall(text)) + len(UNSPACED_CHARACTER.findall(text)) / 2
+
+
+def tokens(text: str) -> list[str]:
+    """Words in lower case, or characters in scripts that put no spaces between words."""
+    return TOKEN.findall(text.casefold())
+
+
+def common_languages(interviews: Sequence[Sequence[str]]) -> list[str]:
+    """What an encoder is taken to cover, where nobody has said."""
+    counts = Counter(language_of(" ".join(texts)) for texts in interviews)
+    return sorted(language for language, count in counts.items() if count >= COMMON_SHARE * len(interviews))
 
 
 def language_of(text: str) -> str:

@@ -10,7 +10,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     arguments.stdout = sys.stdout  # kept, since it is redirected while Ray runs
 
-    from tenuto.cli import commands
+    from tenuto.cli import commands, display
     from tenuto_core import process
     from tenuto_core.errors import TenutoError
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with process.owning_children():
             getattr(commands, arguments.command)(arguments)
     except (TenutoError, OSError) as error:
-        print(process.FAILURE + " ".join(str(error).split()), file=sys.stderr)
+        print(process.FAILURE + display.printable(" ".join(str(error).split())), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         process.progress("interrupted")

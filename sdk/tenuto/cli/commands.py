@@ -6,18 +6,19 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 import tenuto
 from tenuto.cli import display
 from tenuto_core.errors import InputError
 from tenuto_core.prediction import MODELS
+from tenuto_core.process import progress
+from tenuto_core.versioning import create_workspace, require_raw_data_checked_out
 from tenuto_core.workspace import Workspace
 
 
 def init(arguments: Namespace) -> None:
-    from tenuto_core.versioning import create_workspace
-
     workspace = create_workspace(arguments.workspace / arguments.folder, arguments.scale, arguments.encoder)
     settings = workspace.settings
     made = {"workspace": str(workspace.root), "scale": settings.scale.name, "encoder": settings.encoder.name}
@@ -29,11 +30,39 @@ def ingest(arguments: Namespace) -> None:
     from tenuto_features.corpus.recording import Reading
 
     reading = Reading(arguments.participant, arguments.interviewer)
-    ingested = ingest(Workspace.open(arguments.workspace), arguments.path, reading, arguments.source)
-    _report(arguments, asdict(ingested), display.ingested)
-    if errors := [finding for finding in ingested.findings if finding.severity == "error"]:
-        refused = {name for finding in errors for name in finding.ids}
-        raise InputError(f"{len(refused)} interviews were left out; the first cause: {errors[0].message}")
+    terms = {"scale": arguments.scale and arguments.scale.name}
+    terms |= {"extractor": arguments.extractor, "licence": arguments.licence}
+    ingested = asdict(ingest(Workspace.open(arguments.workspace), arguments.path, reading, arguments.source, **terms))
+    _report(arguments, ingested, display.ingested)
+    _fail_on_errors(ingested["findings"], stored=ingested["interviews"] > 0)
+
+
+def inspect(arguments: Namespace) -> None:
+    from tenuto_features.corpus.inspection import inspect
+    from tenuto_features.corpus.recording import Reading
+
+    _report(
+        arguments, inspect(arguments.path, Reading(arguments.participant, arguments.interviewer)), display.inspected
+    )
+
+
+def audit(arguments: Namespace) -> None:
+    from tenuto_features.audit import audit
+    from tenuto_features.corpus.sources import read_sources
+
+    workspace = Workspace.open(arguments.workspace)
+    require_raw_data_checked_out(workspace)
+    sources = {name: asdict(source) for name, source in read_sources(workspace.data("raw")).items()}
+    findings = list(map(asdict, audit(workspace)))
+    _report(arguments, {"sources": sources, "findings": findings}, display.audited)
+    _fail_on_errors(findings, stored=True)
+
+
+def exclude(arguments: Namespace) -> None:
+    from tenuto_features.corpus.exclusion import exclude
+
+    excluded = exclude(Workspace.open(arguments.workspace), arguments.ids, arguments.source, arguments.undo)
+    _report(arguments, excluded, display.excluded)
 
 
 def train(arguments: Namespace) -> None:
@@ -45,7 +74,9 @@ def train(arguments: Namespace) -> None:
 def stage(arguments: Namespace) -> None:
     from importlib import import_module
 
-    module = {"code": "code", "embeddings": "features", "acoustics": "features"}.get(arguments.name, "models")
+    module = {"code": "code", "audit": "audit", "embeddings": "features", "acoustics": "features"}.get(
+        arguments.name, "models"
+    )
     getattr(import_module(f"tenuto_training.pipeline.{module}"), arguments.name)(Workspace.open(arguments.workspace))
 
 
@@ -68,9 +99,27 @@ def predict(arguments: Namespace) -> None:
     from tenuto_features.corpus.recording import Reading
 
     reading = Reading(arguments.participant, arguments.interviewer, voice=arguments.model == "risk")
-    corpora = [read_interviews(path, reading) for path in arguments.paths]
-    model = tenuto.load(arguments.model, arguments.alias, arguments.workspace)
-    _report(arguments, [model.predict(interview) for corpus in corpora for interview in corpus], display.answers)
+    corpora, answers, errors = [], [], []
+    for path in arguments.paths:
+        try:
+            corpora.append(read_interviews(path, reading))
+        except InputError as error:
+            errors.append(str(error))
+    model = tenuto.load(arguments.model, arguments.alias, arguments.workspace) if corpora else None
+    for interview in chain(*corpora):
+        if isinstance(interview, InputError):
+            errors.append(str(interview))
+        elif model:
+            try:
+                answers.append(model.predict(interview))
+            except InputError as error:
+                errors.append(f"interview {interview.id}: {error}")
+    if answers:
+        _report(arguments, answers, display.answers)
+    for cause in errors[:-1]:
+        progress(cause)
+    if errors:
+        raise InputError(errors[-1])
 
 
 def keys_create(arguments: Namespace) -> None:
@@ -116,8 +165,16 @@ def status(arguments: Namespace) -> None:
     _report(arguments, status(Workspace.open(arguments.workspace)), display.status)
 
 
+def _fail_on_errors(findings: list[dict[str, Any]], stored: bool) -> None:
+    if errors := [finding for finding in findings if finding["severity"] == "error"]:
+        outcome = "`train` waits until each error is fixed or its ids are excluded" if stored else "nothing is stored"
+        raise InputError(f"{errors[0]['code']}: {errors[0]['message']}; {outcome}")
+
+
 def _report(arguments: Namespace, value: Any, in_words: Callable[[Any], str]) -> None:
-    print(json.dumps(value) if arguments.json else in_words(value), file=arguments.stdout, flush=True)
+    print(
+        json.dumps(value) if arguments.json else display.printable(in_words(value)), file=arguments.stdout, flush=True
+    )
 
 
 def _wait() -> None:

@@ -1,7 +1,9 @@
 """Each command's JSON, in words."""
 
 import json
+import re
 import shlex
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,6 +12,13 @@ from tabulate import tabulate
 from tenuto_core.errors import listed
 
 Json = dict[str, Any]
+FINDINGS_SHOWN = 10  # of each code
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """A transcript or an id must not be able to steer the terminal."""
+    return CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def created(made: Json) -> str:
@@ -17,11 +26,41 @@ def created(made: Json) -> str:
 
 
 def ingested(result: Json) -> str:
-    lines = ["{interviews} interviews in source {source}: {added} added, {changed} changed.".format(**result)]
-    for finding in result["findings"]:
-        ids = f" [{listed(finding['ids'])}]" if finding["ids"] else ""
-        lines.append("{severity} {code}: {message}".format(**finding) + ids)
-    return "\n".join(lines)
+    summary = "{interviews} interviews in source {source}: {added} added, {changed} changed.".format(**result)
+    kept = " Its other {kept} stay as they were.".format(**result) if result["kept"] else ""
+    return "\n".join([summary + kept, *_findings(result["findings"])])
+
+
+def audited(result: Json) -> str:
+    lines = []
+    for name, source in result["sources"].items():
+        lines.append(f"Source {name}, on {source['scale']}:")
+        lines += _findings([finding for finding in result["findings"] if finding["source"] == name]) or ["no findings"]
+    return "\n".join(lines) or "Nothing to audit: add a corpus with `tenuto ingest PATH`."
+
+
+def excluded(found: list[Json]) -> str:
+    return _table([(e["source"], e["id"]) for e in found], ["source", "excluded"]) if found else "None is excluded."
+
+
+def inspected(result: Json) -> str:
+    if "frames" in result:
+        channels = _table(
+            [(c["name"], c["valid"], c["mean"]) for c in result["channels"]], ["channel", "valid", "mean"]
+        )
+        return "{frames} frames, from {start:g} to {end:g} s.\n\n".format(**result) + channels
+    rows = [
+        (*("" if u[time] is None else f"{u[time]:.2f}" for time in ("start", "end")), u["speaker"] or "", u["text"])
+        for u in result["utterances"]
+    ]
+    if result["participant"]:
+        who = f"The participant is {result['participant']}."
+    elif result["speakers"]:
+        who = f"Say which of {listed(result['speakers'])} is the participant, with --participant NAME."
+    else:
+        who = "No speaker is named, so every utterance counts as the participant's."
+    known = [f"Known error: {correction}." for correction in result["corrections"]]
+    return "\n".join([_table(rows, ["start", "end", "speaker", "text"]), "", *known, who])
 
 
 def trained(outcomes: list[Json]) -> str:
@@ -31,10 +70,11 @@ def trained(outcomes: list[Json]) -> str:
             lines.append("{name}: not trained: {reason}".format(**outcome))
             continue
         lines.append("{name}: version {version} is the challenger ({status})".format(**outcome))
-        for part in ("out_of_fold", "test"):
-            figures = {k.removeprefix(f"{part}_"): v for k, v in outcome["metrics"].items() if k.startswith(part)}
-            if figures:
-                lines.append(f"  {part}: " + ", ".join(f"{name} {round(v, 3):g}" for name, v in figures.items()))
+        parts = defaultdict(list)
+        for name, value in outcome["metrics"].items():
+            part, figure = re.findall(r"^((?:.*/)?(?:out_of_fold|test))_(.*)", name)[0]
+            parts[part].append(f"{figure} {round(value, 3):g}")
+        lines += [f"  {part}: {', '.join(figures)}" for part, figures in parts.items()]
     return "\n".join(lines)
 
 
@@ -47,7 +87,8 @@ def promoted(move: Json) -> str:
     from tenuto_training.release.evidence import Evidence
 
     now = "already" if move["version"] == move["previous"] else "now"
-    return f"{move['model']} version {move['version']} is {now} the champion: {Evidence(**move['evidence'])}."
+    moved = f"{move['model']} version {move['version']} is {now} the champion: {Evidence(**move['evidence'])}."
+    return "\n".join([moved, *(f"Trained on source {name}: {terms}" for name, terms in move["licences"].items())])
 
 
 def answers(given: list[Json]) -> str:
@@ -88,6 +129,17 @@ def status(state: Json) -> str:
         for name, model in state["models"].items()
     ]
     return "\n".join([*lines, "", _table(rows, ["model", *columns, "monitoring"])])
+
+
+def _findings(findings: list[Json]) -> list[str]:
+    lines, counts = [], Counter[str]()
+    for finding in findings:
+        counts[finding["code"]] += 1
+        if counts[finding["code"]] <= FINDINGS_SHOWN:
+            ids = f" [{listed(finding['ids'])}]" if finding["ids"] else ""
+            lines.append("{severity} {code}: {message}".format(**finding) + ids)
+    more = {code: count - FINDINGS_SHOWN for code, count in counts.items() if count > FINDINGS_SHOWN}
+    return lines + [f"{count} more of {code}: --json lists them all" for code, count in more.items()]
 
 
 def _answer(answer: Json) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from tenuto_core.prediction import MODELS
 
 SCOPES = ("predict", "label", "review", "admin")
-STAGES = ("code", "embeddings", "acoustics", "severity", "risk")
+STAGES = ("code", "audit", "embeddings", "acoustics", "severity", "risk")
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -25,10 +25,23 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     init.add_argument("--scale", type=_scale, help="phq8 (the default), phq9 or LOW:HIGH:CUTOFF")
     init.add_argument("--encoder", metavar="NAME", help="a sentence encoder on Hugging Face, or a folder")
 
-    ingest = _add(commands, "ingest", "add a corpus to DVC and check it")
+    ingest = _add(commands, "ingest", "add a corpus to DVC and audit it")
     ingest.add_argument("path", type=Path, metavar="PATH")
     ingest.add_argument("--source", metavar="NAME", help="keeps this corpus's ids apart from others'")
+    ingest.add_argument("--scale", type=_scale, help="that the source is scored on; default: the workspace's")
+    ingest.add_argument("--extractor", metavar="NAME", help="that measured the source's voices")
+    ingest.add_argument("--licence", metavar="TEXT", help="the source's terms, shown with its models")
     _add_speakers(ingest)
+
+    inspect = _add(commands, "inspect", "show how a transcript or a file of frames is read")
+    inspect.add_argument("path", type=Path, metavar="FILE")
+    _add_speakers(inspect)
+
+    _add(commands, "audit", "list what is wrong with the stored interviews")
+    exclude = _add(commands, "exclude", "leave interviews out of training, or list those that are")
+    exclude.add_argument("ids", nargs="*", metavar="ID")
+    exclude.add_argument("--source", metavar="NAME", help="where several have the id")
+    exclude.add_argument("--undo", action="store_true", help="take them back")
 
     _add(commands, "train", "run the pipeline and register each model as challenger")
     _add(commands, "models", "list the registered versions")

@@ -38,7 +38,7 @@ def running_demo(folder: Path, port: int | None) -> Iterator[dict[str, Any]]:
     progress(f"step 1 of 4: writing a synthetic corpus to {corpus}")
     write_corpus(corpus)
     (corpus / ".gitignore").write_text("*\n")
-    ingest(workspace, corpus, Reading(), SOURCE)
+    ingest(workspace, corpus, Reading(), SOURCE, licence="synthetic interviews, which say nothing of real people")
     progress("step 2 of 4: training")
     train(workspace)
     progress("step 3 of 4: promoting")

@@ -1,12 +1,13 @@
 """A synthetic corpus in the DAIC-WOZ layout, with a signal planted in both words and voice."""
 
+import csv
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from tenuto_core.arrays import FloatArray
-from tenuto_features.corpus.daic import COVAREP, FRAME_RATE
+from tenuto_features.formats.frames import COVAREP, FRAME_RATE
 
 FIRST_ID = 9001  # far from the real corpus's ids
 PLANTED = ("F0", "NAQ", "QOQ", "H1H2", "MCEP_0", "MCEP_1", "MCEP_2", "MCEP_3", "MCEP_4", "MCEP_5", "MCEP_6", "MCEP_7")
@@ -51,8 +52,8 @@ def write_corpus(folder: Path, people: int = 120, seed: int = 0) -> None:
         _write_interview(folder / f"{name}_P", int(name), score / 24, random)
     ends = (np.cumsum([share for share, _ in SPLITS.values()]) * people).round().astype(int)
     for (file, (_, prefix)), rows in zip(SPLITS.items(), np.split(np.arange(people), ends[:-1]), strict=True):
-        labels = {f"{prefix}_Binary": (scores[rows] >= 10).astype(int), f"{prefix}_Score": scores[rows]}
-        pl.DataFrame({"Participant_ID": ids[rows], **labels, "Gender": ids[rows] % 2}).write_csv(folder / file)
+        labels = np.column_stack([ids, scores >= 10, scores, ids % 2])[rows].tolist()
+        _write_table(folder / file, ["Participant_ID", f"{prefix}_Binary", f"{prefix}_Score", "Gender"], labels, ",")
 
 
 def _write_interview(folder: Path, name: int, severity: float, random: np.random.Generator) -> None:
@@ -73,9 +74,13 @@ def _write_interview(folder: Path, name: int, severity: float, random: np.random
     voice[:, 0], voice[:, 1] = 160 + 15 * voice[:, 0], random.random(len(voice)) < 0.8  # F0 in hertz, and voicing
 
     folder.mkdir(parents=True, exist_ok=True)
-    transcript = pl.DataFrame(rows, schema=["start_time", "stop_time", "speaker", "value"], orient="row")
-    transcript.write_csv(folder / f"{name}_TRANSCRIPT.csv", separator="\t")
-    pl.DataFrame(voice, orient="row").write_csv(folder / f"{name}_COVAREP.csv", include_header=False, float_precision=3)
+    _write_table(folder / f"{name}_TRANSCRIPT.csv", ["start_time", "stop_time", "speaker", "value"], rows, "\t")
+    np.savetxt(folder / f"{name}_COVAREP.csv", voice, "%.3f", ",")
+
+
+def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([header, *rows])
 
 
 def _voice_levels(turns: int, severity: float, random: np.random.Generator) -> FloatArray:

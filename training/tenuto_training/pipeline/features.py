@@ -1,62 +1,88 @@
 """The stages that turn the raw corpus into arrays: a file for each interview, so that one can be erased."""
 
 import json
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from tenuto_core.arrays import FloatArray
-from tenuto_core.process import progress
+from tenuto_core.interview import Acoustics
+from tenuto_core.parallel import Map, on_ray, on_threads
+from tenuto_core.process import counted, progress
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.store import Record, read_recording, read_records
-from tenuto_features.text.source import resolve
-from tenuto_features.voice import channel_order
+from tenuto_features.corpus.recording import VOICE
+from tenuto_features.corpus.store import Record, read_recording
+from tenuto_features.text.cache import EmbeddingCache
+from tenuto_features.text.source import EncoderSource, resolve
+from tenuto_training.pipeline.audit import records_for
 
 ABOUT = "about.json"
-CHUNK = 200  # interviews embedded together
+CHUNK = 2_000  # texts embedded together
+ENCODER_CORES = 4  # of each Ray worker
 
 
 def embeddings(workspace: Workspace) -> None:
     folder = _make(workspace.data("embeddings"))
-    records = [record for record in read_records(workspace.data("raw")) if record.interview.turns]
-    if not records:
+    said = {r.key: [turn.text for turn in r.interview.turns] for r in records_for(workspace, "severity")}
+    if not (said := {key: texts for key, texts in said.items() if texts}):
         (folder / ABOUT).write_text("{}")
         return
-    from tenuto_features.text.backends import load_encoder
-
-    progress(f"embeddings: loading {workspace.settings.encoder.name}")
     source = resolve(workspace.settings.encoder)
-    encoder = load_encoder(source)
-    for start in range(0, len(records), CHUNK):
-        chunk = records[start : start + CHUNK]
-        turns = [record.interview.turns for record in chunk]
-        vectors = encoder.embed([turn.text for each in turns for turn in each])
-        for record, rows in zip(chunk, np.split(vectors, np.cumsum(list(map(len, turns)))[:-1]), strict=True):
-            _write_rows(folder, record, rows)
-        progress(f"embeddings: {start + len(chunk)} of {len(records)} interviews")
+    with closing(EmbeddingCache(workspace.private("embeddings.db"), source)) as cache:
+        lacking = [texts for texts in cache.lacking(said.values()) if texts]
+        progress(f"embeddings: {len(lacking)} of {len(said)} interviews have new text")
+        texts, on_one_machine = list(chain(*lacking)), len(lacking) < workspace.settings.features.ray_from
+        chunks = [texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK)]
+        with nullcontext(map) if on_one_machine else on_ray(workspace.private("ray.log"), ENCODER_CORES, True) as run:
+            vectors = run(partial(_embed, source, None if on_one_machine else ENCODER_CORES), chunks)
+            for chunk, rows in zip(chunks, counted(vectors, len(chunks), "embeddings: batches"), strict=True):
+                cache.put(chunk, rows)
+        for key, texts in said.items():
+            save_file({"rows": cache.get(texts)}, folder / f"{key}.safetensors")
+        cache.keep_only(set(chain(*said.values())))
     (folder / ABOUT).write_text(json.dumps(asdict(source)))
 
 
 def acoustics(workspace: Workspace) -> None:
     folder, raw = _make(workspace.data("acoustics")), workspace.data("raw")
-    records = [record for record in read_records(raw) if record.channels]
-    channels = records[0].channels if records else ()
-    if records:
-        progress(f"acoustics: {len(records)} interviews, {len(channels)} channels")
-    for record in records:
-        if voice := read_recording(raw, record).aligned().acoustics:
-            _write_rows(folder, record, voice.rows[:, channel_order(voice.channels, channels)])
-    (folder / ABOUT).write_text(json.dumps({"channels": channels}))
+    records = [record for record in records_for(workspace, "risk") if record.channels]
+    mapper: AbstractContextManager[Map] = nullcontext(on_threads)
+    if len(records) >= workspace.settings.features.ray_from:
+        mapper = on_ray(workspace.private("ray.log"))
+    with mapper as run:
+        aligned = counted(run(partial(_align, raw), records), len(records), "acoustics: interviews")
+        for record, tracks in zip(records, aligned, strict=True):
+            channels = json.dumps({name: track.channels for name, track in tracks.items()})
+            tensors = {name: np.ascontiguousarray(track.rows) for name, track in tracks.items()}
+            save_file(tensors, folder / f"{record.key}.safetensors", {"channels": channels})
 
 
-def read_rows(folder: Path, record: Record) -> FloatArray:
-    return safetensors.numpy.load_file(folder / f"{record.key}.safetensors")["rows"]
+def read_embeddings(workspace: Workspace, record: Record) -> FloatArray:
+    with safe_open(workspace.data("embeddings") / f"{record.key}.safetensors", "numpy") as file:
+        return np.asarray(file.get_tensor("rows"))
 
 
-def _write_rows(folder: Path, record: Record, rows: FloatArray) -> None:
-    safetensors.numpy.save_file({"rows": np.ascontiguousarray(rows)}, folder / f"{record.key}.safetensors")
+def read_acoustics(workspace: Workspace, record: Record) -> Acoustics:
+    with safe_open(workspace.data("acoustics") / f"{record.key}.safetensors", "numpy") as file:
+        return Acoustics(tuple(json.loads(file.metadata()["channels"])[VOICE]), file.get_tensor(VOICE))
+
+
+def _embed(source: EncoderSource, cores: int | None, texts: list[str]) -> FloatArray:
+    from tenuto_features.text.backends import load_encoder
+
+    return load_encoder(source, cores).embed(texts)
+
+
+def _align(raw: Path, record: Record) -> dict[str, Acoustics]:
+    """From the frames again, so that training aligns them with the same code as serving."""
+    interview = read_recording(raw, record).aligned()
+    return {name: track for name, track in {VOICE: interview.acoustics, **interview.tracks}.items() if track}
 
 
 def _make(folder: Path) -> Path:

@@ -3,26 +3,31 @@
 import json
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from tenuto_core import versioning
+from tenuto_core.arrays import FloatArray
 from tenuto_core.cluster import local_ray
-from tenuto_core.errors import CannotTrainError, TenutoError, listed
+from tenuto_core.errors import CannotTrainError
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.store import Record, read_records
-from tenuto_features.text.language import language_of
+from tenuto_features.corpus.sources import read_sources
+from tenuto_features.corpus.store import Record
+from tenuto_features.text.language import common_languages
 from tenuto_features.text.source import EncoderSource
+from tenuto_features.voice import channel_order
 from tenuto_training.bundle import Bundle
+from tenuto_training.card import CARD, model_card
+from tenuto_training.pipeline.audit import records_for
 from tenuto_training.pipeline.code import code_version
-from tenuto_training.pipeline.features import ABOUT, read_rows
+from tenuto_training.pipeline.features import ABOUT, read_acoustics, read_embeddings
 from tenuto_training.registry import Registry
 from tenuto_training.severity.speech import new_words
 from tenuto_training.trials import Example, Sweep
 
 Trainer = Callable[[Sweep], Bundle]
-COMMON_LANGUAGE = 0.1  # the share of interviews from which a language counts as the corpus's
+Prepare = Callable[[Workspace, list[Record]], tuple[list[Example], Trainer]]
 
 
 def severity(workspace: Workspace) -> None:
@@ -33,69 +38,65 @@ def risk(workspace: Workspace) -> None:
     _stage(workspace, "risk", _risk_trainer)
 
 
-def _severity_trainer(workspace: Workspace, records: list[Record]) -> Trainer:
-    settings, folder = workspace.settings, workspace.data("embeddings")
+def _severity_trainer(workspace: Workspace, records: list[Record]) -> tuple[list[Example], Trainer]:
+    settings = workspace.settings
     if not (records := [record for record in records if record.interview.turns]):
         raise CannotTrainError("the corpus has no transcripts")
     if not (records := [record for record in records if record.labels.score is not None]):
         raise CannotTrainError("no interview with a transcript has a `score`")
     from tenuto_training.severity import model, training
 
-    about = json.loads((folder / ABOUT).read_bytes())
-    languages = about["languages"] or _languages([record for record in records if record.labels.split != "test"])
+    about = json.loads((workspace.data("embeddings") / ABOUT).read_bytes())
+    said = {record.key: [turn.text for turn in record.interview.turns] for record in records}
+    languages = about["languages"] or common_languages([said[r.key] for r in records if r.labels.split != "test"])
     encoder = EncoderSource(about["name"], about["revision"], tuple(languages))
     examples, left_out = [], Counter[str]()
     for record in records:
-        texts = [turn.text for turn in record.interview.turns]
-        if reasons := model.reasons_to_abstain(texts, settings.severity.min_words, encoder.languages):
+        if reasons := model.reasons_to_abstain(said[record.key], settings.severity.min_words, encoder.languages):
             left_out.update(reasons.keys())
         else:
-            score, test = int(record.labels.score or 0), record.labels.split == "test"
-            examples.append(Example(record.person, test, read_rows(folder, record), score, new_words(texts)))
-    if left_out["language_not_covered"] > len(examples):
-        raise CannotTrainError(
-            f"the text is in {listed(_languages(records))}, which {encoder.name} does not cover: "
-            "set encoder.name in params.yaml, for instance to paraphrase-multilingual-MiniLM-L12-v2"
-        )
+            example = _example(record, read_embeddings(workspace, record), int(record.labels.score or 0))
+            examples.append(replace(example, words=new_words(said[record.key])))
     for code, count in left_out.items():
         progress(f"severity: {count} interviews left out: {code}")
     training.check_trainable(examples, settings.scale)
-    return partial(training.train, examples, settings.scale, encoder, settings.severity)
+    return examples, partial(training.train, examples, settings.scale, encoder, settings.severity)
 
 
-def _risk_trainer(workspace: Workspace, records: list[Record]) -> Trainer:
-    settings, folder = workspace.settings, workspace.data("acoustics")
+def _risk_trainer(workspace: Workspace, records: list[Record]) -> tuple[list[Example], Trainer]:
+    settings = workspace.settings
     if not (records := [record for record in records if record.channels]):
         raise CannotTrainError("the corpus has no acoustics")
     from tenuto_training.risk import model, training
 
-    labelled = [
-        Example(record.person, record.labels.split == "test", model.measured(read_rows(folder, record)), int(positive))
-        for record in records
-        if (positive := record.labels.positive(settings.scale.cutoff)) is not None
-    ]
+    channels, labelled = read_acoustics(workspace, records[0]).channels, []
+    for record in records:
+        if (positive := record.labels.positive(settings.scale.cutoff)) is not None:
+            voice = read_acoustics(workspace, record)
+            rows = model.measured(voice.rows[:, channel_order(voice.channels, channels)])
+            labelled.append(_example(record, rows, int(positive)))
     examples = [example for example in labelled if len(example.features) >= settings.risk.min_utterances]
     if short := len(labelled) - len(examples):
         progress(f"risk: {short} interviews left out: fewer than {settings.risk.min_utterances} utterances")
     training.check_trainable(examples)
-    channels = json.loads((folder / ABOUT).read_bytes())["channels"]
-    return partial(training.train, examples, settings.scale, channels, settings.risk)
+    return examples, partial(training.train, examples, settings.scale, channels, settings.risk)
 
 
-def _languages(records: list[Record]) -> list[str]:
-    counts = Counter(language_of(" ".join(turn.text for turn in record.interview.turns)) for record in records)
-    return sorted(language for language, count in counts.items() if count >= COMMON_LANGUAGE * len(records))
+def _example(record: Record, features: FloatArray, target: int) -> Example:
+    return Example(record.person, record.labels.split == "test", features, target, source=record.source)
 
 
-def _stage(workspace: Workspace, model: str, prepare: Callable[[Workspace, list[Record]], Trainer]) -> None:
+def _stage(workspace: Workspace, model: str, prepare: Prepare) -> None:
     """A model that cannot train leaves an empty folder, and the reason in its report."""
-    scale, records = workspace.settings.scale, read_records(workspace.data("raw"))
-    if wrong := [r.interview.id for r in records if r.labels.score is not None and not scale.holds(r.labels.score)]:
-        raise TenutoError(f"the scores of {listed(wrong)} are outside the scale {scale.name}: correct params.yaml")
     workspace.bundle(model).mkdir(parents=True, exist_ok=True)
     try:
-        bundle = _tracked(workspace, model, prepare(workspace, records))
+        examples, trainer = prepare(workspace, records_for(workspace, model))
+        bundle, terms = _tracked(workspace, model, trainer), read_sources(workspace.data("raw"))
+        counts = sorted(Counter(example.source for example in examples).items())
+        sources = {name: {**asdict(terms[name]), "interviews": count} for name, count in counts}
+        bundle = replace(bundle, lineage=bundle.lineage | {"sources": sources})
         bundle.save(workspace.bundle(model))
+        (workspace.bundle(model) / CARD).write_text(model_card(bundle), encoding="utf-8")
         report: dict[str, object] = {"metrics": bundle.metrics, "evidence": bundle.evidence}
     except CannotTrainError as reason:
         report = {"reason": str(reason)}

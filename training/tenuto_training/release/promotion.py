@@ -9,6 +9,7 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.tables import releases
 from tenuto_core.workspace import Workspace
+from tenuto_training.card import licences
 from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
 from tenuto_training.release.evidence import Evidence
 
@@ -20,7 +21,8 @@ def promote(
     registry, ledger = Registry(workspace), open_ledger(workspace)
     with workspace.lock("release", "another promotion is under way: try again", wait=30):
         chosen = registry.require(model, CHALLENGER if version is None else version)
-        evidence = Evidence(**registry.fetch(chosen).evidence)
+        bundle = registry.fetch(chosen)
+        evidence, terms = Evidence(**bundle.evidence), {"licences": licences(bundle)}
         champion = registry.find(model, CHAMPION)
         move = {
             "model": model,
@@ -30,7 +32,7 @@ def promote(
             "evidence": asdict(evidence),
         }
         if chosen.version == move["previous"]:
-            return move
+            return move | terms
         if not evidence.beats_constant and not override_reason:
             raise TenutoError(
                 f"{model} version {chosen.version} is not shown to beat a constant prediction ({evidence}): "
@@ -39,4 +41,4 @@ def promote(
         with ledger.begin() as connection:  # if the alias does not move, the record is rolled back
             connection.execute(releases.insert().values(at=time.time(), by=getpass.getuser(), **move))
             registry.set_alias(chosen, CHAMPION)
-    return move
+    return move | terms

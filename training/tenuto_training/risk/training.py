@@ -18,7 +18,7 @@ from tenuto_features.biomarkers.entropy import shannon_entropy
 from tenuto_training.bundle import Bundle
 from tenuto_training.release.evidence import compare, reference
 from tenuto_training.risk.model import MIN_DEVIATION, Classifier, thinned
-from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, sweep_here
+from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, parts, sweep_here
 
 MIN_PEOPLE_PER_CLASS = 5
 
@@ -74,10 +74,9 @@ def train(
     }
     losses = {"brier": (held_out - everyone.labels) ** 2, "constant_brier": (constant - everyone.labels) ** 2}
     metrics: dict[str, float] = {}
-    for part, among in (("out_of_fold", ~test), ("test", test)):
-        if among.any():
-            metrics[f"{part}_interviews"] = int(among.sum())
-            metrics |= {f"{part}_{name}": float(values[among].mean()) for name, values in losses.items()}
+    for part, among in parts(examples).items():
+        metrics[f"{part}_interviews"] = int(among.sum())
+        metrics |= {f"{part}_{name}": float(values[among].mean()) for name, values in losses.items()}
         if len(set(everyone.labels[among])) == 2:
             metrics[f"{part}_auc"] = float(roc_auc_score(everyone.labels[among], held_out[among]))
             metrics[f"{part}_length_only_auc"] = _length_only_auc(everyone.labels, lengths, ~test, among)

@@ -19,7 +19,7 @@ from tenuto_training.severity.calibration import Calibrator, fit_calibrator, mar
 from tenuto_training.severity.model import Blend, member_steps
 from tenuto_training.severity.speech import Speech, weigh
 from tenuto_training.severity.trainer import Task, fit_networks
-from tenuto_training.trials import Example, Sweep, folds_by_person
+from tenuto_training.trials import Example, Sweep, folds_by_person, parts
 
 MIN_PEOPLE = 20
 RIDGE_PENALTIES = np.logspace(-2, 3, 16)
@@ -80,19 +80,20 @@ def train(
 
     mean, sd = distribution.moments(held_out, scale)
     signals = {"mean": mean, "sd": sd, "words": np.array([e.words.sum() for e in pool])}
-    metrics = _metrics("out_of_fold", held_out, constant, observed)
     if test:
         blend, truth = Blend(bundle), np.array([e.target for e in test]) - scale.low
         predicted, prior = (
             np.stack([blend(weigh(e.features, e.words)) for e in test]),
             np.tile(marginal(observed, size), (len(test), 1)),
         )
-        metrics |= _metrics("test", predicted, prior, truth)
         held_out, constant, observed = (
             np.vstack([held_out, predicted]),
             np.vstack([constant, prior]),
             np.r_[observed, truth],
         )
+    metrics: dict[str, float] = {}
+    for part, among in parts(pool + test).items():
+        metrics |= _metrics(part, held_out[among], constant[among], observed[among])
     losses = distribution.crps(held_out, observed), distribution.crps(constant, observed)
     evidence = compare("CRPS", *losses, [e.person for e in pool + test])
     return replace(bundle, reference=reference(signals), evidence=asdict(evidence), metrics=metrics)

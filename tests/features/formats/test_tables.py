@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenuto_core.errors import InputError
-from tenuto_features.corpus.tables import parse_table
+from tenuto_features.formats.files import File
+from tenuto_features.formats.tables import read_table
 
 CLEAN = 'id,text,start\n007,NA,0.5\n008,"Well, the café isn\'t open.",12.25\n'
 cells = st.text(st.sampled_from("abc é,;|\"'\n睡"), min_size=1).filter(
@@ -17,7 +18,7 @@ cells = st.text(st.sampled_from("abc é,;|\"'\n睡"), min_size=1).filter(
 
 
 def parse(data):
-    return parse_table(data if isinstance(data, bytes) else data.encode(), "t.csv", ["id"])
+    return read_table(File.of("t.csv", data if isinstance(data, bytes) else data.encode()), ["id"])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,46 @@
+"""Checks of labels and splits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tenuto_features.audit.cohort import Cohort
+from tenuto_features.corpus.finding import Finding
+
+
+def faults(cohort: Cohort) -> Iterator[Finding]:
+    """Their causes quote files and speakers' names, so only their codes are stored."""
+    ids = defaultdict(list)
+    for record in cohort.records:
+        for fault in record.faults.items():
+            ids[fault].append(record.id)
+    for (part, code), names in ids.items():
+        yield Finding(code, "error", names, f"their {part} could not be read: `ingest` them again, which says why")
+
+
+def outcomes(cohort: Cohort) -> Iterator[Finding]:
+    scale, outside, conflicting, unlabelled = cohort.scale, [], [], []
+    for record in cohort.records:
+        score, label = record.labels.score, record.labels.label
+        if (score is not None and not scale.holds(score)) or label not in (None, 0, 1):
+            outside.append(record.id)
+        elif score is None and label is None and not record.faults:
+            unlabelled.append(record.id)
+        elif label is not None and label != record.labels.positive(scale.cutoff):
+            conflicting.append(record.id)
+    yield Finding(
+        "label_out_of_range",
+        "error",
+        outside,
+        f"a label is 0 or 1, and a score is a whole number from {scale.low} to {scale.high}: correct them or, "
+        f"if the scale is not {scale.name}, set it in params.yaml and ingest again with --scale",
+    )
+    yield Finding("label_conflict", "warning", conflicting, "the label contradicts the score; the score is used")
+    yield Finding("missing_label", "warning", unlabelled, "no score or label, so no model trains on these")
+
+
+def split_leaks(cohort: Cohort) -> Iterator[Finding]:
+    splits = defaultdict(set)
+    for record in cohort.records:
+        splits[record.person].add(record.labels.split)
+    leaking = cohort.ids(lambda record: len(splits[record.person]) > 1)
+    yield Finding("split_leak", "error", leaking, "one person is in two splits: give each person one")

@@ -1,0 +1,1 @@
+"""Files as tools write them and people save them. Nothing here knows of corpora or roles."""

@@ -1,0 +1,51 @@
+"""Typed transcripts: `Speaker: text`, with or without times, or else an utterance a line."""
+
+import re
+from dataclasses import replace
+
+from tenuto_core.interview import Utterance
+from tenuto_features.formats.names import COLON, DASH, NAME, TITLE_LINES, is_capitalised, split_names
+from tenuto_features.formats.numbers import CLOCK, seconds
+
+SPAN = rf"(?P<start>{CLOCK})(?: ?(?:-+>?|\u2013) ?(?P<end>{CLOCK}))?"
+TIME_FIRST = re.compile(rf"(?P<bracket>[\[(])?{SPAN}[\])]?(?:\s+-)?\s*")  # [00:01:02] Name: text
+TIME_AFTER = re.compile(rf"{NAME}\s*(?:[\[(]|(?<=\s)){SPAN}[\])]?\s*(?::\s+|:?$)")  # Name (01:02): text, or a heading
+
+Times = tuple[float | None, float | None]
+
+
+def parse_dialogue(text: str) -> list[Utterance]:
+    """Where speakers are named, a line with no name continues the one above, and a title above them all is dropped."""
+    timed = [_without_time(line) for line in map(str.strip, text.split("\n")) if line]
+    lines = [line for line, _ in timed]
+    named = split_names(lines)
+    if not any(speaker for speaker, _ in named):
+        dashed = split_names(lines, DASH)
+        named = dashed if sum(bool(speaker) for speaker, _ in dashed) > max(1, len(lines) / 2) else named
+    first = next((i for i, (speaker, _) in enumerate(named) if speaker), 0)
+
+    turns: list[tuple[Utterance, list[str]]] = []
+    waiting: Times | None = None  # from a line that has times alone
+    for (speaker, said), (_, times) in list(zip(named, timed, strict=True))[first if first <= TITLE_LINES else 0 :]:
+        if speaker is None and not said:
+            waiting = times
+            continue
+        if speaker or not turns or not turns[-1][0].speaker:
+            turns.append((Utterance("", speaker or "", *(times or waiting or (None, None))), []))
+        turns[-1][1].append(said)
+        waiting = None
+    return [replace(utterance, text=" ".join(parts)) for utterance, parts in turns]
+
+
+def _without_time(line: str) -> tuple[str, Times | None]:
+    if match := TIME_FIRST.match(line):
+        rest = line[match.end() :]
+        if match["bracket"] or match["end"] or not rest or COLON.match(rest):
+            return rest, _times(match)
+    elif (match := TIME_AFTER.match(line)) and (is_capitalised(match["name"]) or len(match["name"].split()) == 1):
+        return f"{match['name']}: {line[match.end() :]}", _times(match)
+    return line, None
+
+
+def _times(match: re.Match[str]) -> Times:
+    return seconds(match["start"]), seconds(match["end"]) if match["end"] else None

@@ -1,0 +1,111 @@
+"""Many rows of numbers, a block at a time. Plain cells are read by `scan`, and any other as in a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tenuto_core.arrays import FloatArray, IntArray
+from tenuto_core.errors import InputError
+from tenuto_features.formats.files import MAX_FRAMES_BYTES, File
+from tenuto_features.formats.numbers import has_decimal_commas, number
+from tenuto_features.formats.tables import check_fields, records
+
+MAX_FRAMES = 2_000_000  # five and a half hours, at 100 a second
+MAX_HOLLOW = 10  # rows; so few move the times by no more than a tenth of a second
+BLOCK = 2**21  # characters
+SAMPLE = 50  # rows of a block that decide its decimal mark
+BLANK = b' \t\n,;|"'
+IS_BLANK = np.array([code in BLANK for code in range(256)])
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    data: bytes
+    starts: IntArray  # of each row that is not empty
+    lines: IntArray  # its number in the file
+    hollow: list[int]  # the lines that have separators and nothing else
+
+
+@dataclass(frozen=True)
+class Grid:
+    file: File
+    header: Sequence[str]
+    separator: str
+    above: int  # lines before the first row
+
+    def timed(self, columns: Sequence[int]) -> tuple[FloatArray, IntArray]:
+        """These columns of every row, with NaN for blanks, and each row's line: (F, C) and (F,)."""
+        parts = [(self._parse(b.data, b.starts, b.lines, columns, np.float64), b.lines) for b in self._blocks()]
+        values, lines = map(np.concatenate, zip(*parts, strict=True))
+        return values, lines
+
+    def untimed(self, keep: NDArray[np.bool]) -> FloatArray:
+        """The rows that `keep` marks, of `MAX_FRAMES`. Only its place gives a row's time, so empty rows matter."""
+        parts, rows, hollow = [], 0, []
+        for block in self._blocks():
+            kept, rows = keep[rows : rows + len(block.starts)], rows + len(block.starts)
+            parts.append(self._parse(block.data, block.starts[kept], block.lines[kept], range(len(self.header))))
+            hollow += block.hollow
+            if len(hollow) > MAX_HOLLOW and hollow[MAX_HOLLOW] < block.lines.max(initial=0):
+                raise InputError(
+                    f"{self.file.name}, line {hollow[0]}: many rows are empty, and a frame's place gives its time: "
+                    "remove them, or fill them with NaN if they are frames"
+                )
+        return np.concatenate(parts)
+
+    def cells(self, text: str, line: int) -> list[str]:
+        """One row, checked against the header."""
+        _, cells = next(records([text], self.file.name, self.separator, line), (line, []))
+        check_fields(cells, len(self.header), len(self.header), self.file.name, line)
+        return cells
+
+    def _blocks(self) -> Iterator[Block]:
+        seen, rows = self.above, 0
+        with self.file.lines(MAX_FRAMES_BYTES) as stream:
+            for _ in range(self.above):
+                stream.readline()
+            while text := stream.read(BLOCK):
+                text += stream.readline()
+                data = (text if text.endswith("\n") else text + "\n").encode()
+                codes = np.frombuffer(data, np.uint8)
+                edges = np.append(0, np.flatnonzero(codes == ord("\n")) + 1)
+                filled, hollow = ~IS_BLANK[codes[edges[:-1]]], []
+                lines = seen + 1 + np.arange(len(filled))
+                if lines[-1] > MAX_FRAMES:
+                    raise InputError(f"{self.file.name} is over the limit of {MAX_FRAMES:,} frames")
+                for i in np.flatnonzero(~filled):
+                    filled[i] = bool((row := data[edges[i] : edges[i + 1]]).strip(BLANK))
+                    if not filled[i] and self.separator.encode() in row:
+                        hollow.append(lines[i])
+                yield Block(data, edges[:-1][filled], lines[filled], hollow)
+                seen, rows = seen + len(filled), rows + filled.sum()
+        if not rows:
+            raise InputError(f"{self.file.name} has no frames")
+
+    def _parse(
+        self, data: bytes, starts: IntArray, lines: IntArray, columns: Sequence[int], dtype: DTypeLike = np.float32
+    ) -> FloatArray:
+        from tenuto_features.formats.scan import UNREAD, scan
+
+        def cells(row: int) -> list[str]:
+            return self.cells(data[starts[row] : data.index(b"\n", starts[row])].decode(), int(lines[row]))
+
+        comma = has_decimal_commas(chain.from_iterable(map(cells, range(min(len(starts), SAMPLE)))), self.separator)
+        mark = "," if comma and self.separator != "," else "."
+        slots, values = np.full(len(self.header), -1), np.empty((len(starts), len(columns)), dtype)
+        slots[list(columns)] = range(len(columns))
+        scan(np.frombuffer(data, np.uint8), starts, slots, ord(self.separator), ord(mark), values)
+        for row in np.unique(np.flatnonzero(values == UNREAD) // len(columns)).tolist():
+            texts = cells(row)
+            for i in np.flatnonzero(values[row] == UNREAD).tolist():
+                try:
+                    with np.errstate(over="ignore"):
+                        values[row, i] = number(texts[columns[i]], comma)
+                except ValueError as fault:
+                    raise InputError(
+                        f"{self.file.name}, line {lines[row]}: `{self.header[columns[i]]}` {fault}"
+                    ) from None
+        return values

@@ -1,0 +1,41 @@
+"""The JSON of Whisper and WhisperX."""
+
+from pydantic import BaseModel, Field, ValidationError
+
+from tenuto_core.errors import InputError
+from tenuto_core.interview import Utterance
+from tenuto_features.formats.turns import Piece, join_turns
+
+
+class Word(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
+    word: str = ""
+
+
+class Segment(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False):
+    text: str | None = None
+    speaker: str | None = None
+    start: float | None = None
+    end: float | None = None
+    words: list[Word] | None = None
+
+
+class Transcript(BaseModel):
+    segments: list[Segment] = Field(fail_fast=True)
+
+
+def parse_whisper(text: str, name: str) -> list[Utterance]:
+    """A segment's speaker is that of all its words: numerals have none of their own, and single words' are noisy."""
+    try:
+        document = f'{{"segments": {text}}}' if text.lstrip().startswith("[") else text
+        segments = Transcript.model_validate_json(document).segments
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"])))
+        raise InputError(f"{name} is not Whisper's JSON: {cause}") from None
+    pieces = []
+    for number, segment in enumerate(segments):
+        if segment.text is None and segment.words is None:
+            raise InputError(f"{name} is not Whisper's JSON: segments.{number} has no `text`")
+        said = segment.text or " ".join(word.word for word in segment.words or ())
+        pieces.append(Piece(Utterance(said, segment.speaker or "", segment.start, segment.end)))
+    return join_turns(pieces)

@@ -1,0 +1,67 @@
+"""Requests that upload files. They are read exactly as `ingest` and `predict` read them."""
+
+import json
+from contextlib import suppress
+from pathlib import PureWindowsPath
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.datastructures import FormData, Headers, UploadFile
+from starlette.routing import Match
+from starlette.types import Scope
+
+from tenuto_core.errors import InputError
+from tenuto_core.interview import Interview
+from tenuto_features.corpus.recording import VOICE, Reading, assemble
+from tenuto_features.formats.files import File
+from tenuto_serving.bodies import InterviewBody
+
+FILES = {"severity": ("transcript",), "risk": ("acoustics", "transcript")}  # the first is needed
+NOT_TEXT = ("attributes", "monitored", "retain", "trajectory")  # given as JSON
+
+
+class UploadRoute(APIRoute):
+    """Takes the multipart requests to a path, and leaves the rest to the next route."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        return super().matches(scope) if is_upload(scope) else (Match.NONE, {})
+
+
+def is_upload(scope: Scope) -> bool:
+    return Headers(scope=scope).get("content-type", "").lower().startswith("multipart/form-data")
+
+
+def read_upload(model: str, form: FormData) -> tuple[InterviewBody, Interview]:
+    if twice := [name for name in form if name != "interviewers" and len(form.getlist(name)) > 1]:
+        raise InputError(f"{twice[0][:40]}: it is given twice")
+    if FILES[model][0] not in form:
+        raise InputError(f"{FILES[model][0]}: upload a file in this field")
+    files, body = {name: _file(name, form[name]) for name in FILES[model] if name in form}, _body(form, FILES[model])
+    measures = {VOICE: files["acoustics"]} if "acoustics" in files else {}
+    return body, assemble("", files.get("transcript"), measures, Reading(body.participant, body.interviewers)).aligned()
+
+
+def upload_schema(model: str) -> dict[str, Any]:
+    """For the OpenAPI document, beside the JSON body."""
+    files = {name: {"type": "string", "format": "binary"} for name in FILES[model]}
+    schema = {"properties": files | InterviewBody.model_json_schema()["properties"], "required": FILES[model][:1]}
+    return {"requestBody": {"content": {"multipart/form-data": {"schema": {"type": "object", **schema}}}}}
+
+
+def _file(field: str, given: UploadFile | str) -> File:
+    if isinstance(given, str):
+        raise InputError(f"{field}: send a file, as with `curl -F {field}=@FILE`")
+    return File.lent(f"{field}/{PureWindowsPath(given.filename or 'file').name[-100:]}", given.file)
+
+
+def _body(form: FormData, files: tuple[str, ...]) -> InterviewBody:
+    fields: dict[str, Any] = {name: value for name, value in form.items() if name not in files and value != ""}
+    for name in fields.keys() & NOT_TEXT:
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):  # validation will name the field
+            fields[name] = json.loads(fields[name] if name == "attributes" else fields[name].lower())
+    try:
+        return InterviewBody.model_validate(fields | {"interviewers": list(filter(None, form.getlist("interviewers")))})
+    except ValidationError as error:
+        raise RequestValidationError([fault | {"loc": ("body", *fault["loc"])} for fault in error.errors()]) from None
