@@ -108,7 +108,7 @@ def commit(workspace: Workspace, message: str) -> None:
 
 def commit_raw_data(workspace: Workspace, message: str) -> None:
     process.progress("versioning the corpus with DVC")
-    dvc(workspace, "add", "data/raw")
+    dvc(workspace, "add", "--no-relink", "data/raw")  # relinking would copy every file back from the cache
     commit(workspace, message)
 
 

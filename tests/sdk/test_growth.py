@@ -46,7 +46,7 @@ def test_ray_gives_the_same_arrays(workspace, tmp_path):
     assert not workspace.private("ray.log").exists()
     workspace.private("embeddings.db").unlink()
     for name, expected in here.items():
-        _, spread = stage(configure(workspace, ray_from=12), name)
+        _, spread = stage(configure(workspace, ray_from=2), name)
         workspace.private("ray.log").unlink()
         assert spread.keys() == expected.keys()
         for key, arrays in expected.items():

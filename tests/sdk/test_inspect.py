@@ -3,7 +3,8 @@ import subprocess
 from planted import write
 from running import TENUTO, tenuto
 
-TEAMS = "WEBVTT - a visit to the clinic, in March\n\n00:01.000 --> 00:02.000\n<v Lee>Well?</v>\n\n00:02.000 --> 00:03.000\n<v Sam>Tired.\x1b[2J</v>"
+TEAMS = "WEBVTT - a visit to the clinic, in March\n\n"
+TEAMS += "00:01.000 --> 00:02.000\n<v Lee>Well?</v>\n\n00:02.000 --> 00:03.000\n<v Sam>Tired.\x1b[2J</v>"
 
 
 def test_every_speaker_is_shown_unless_one_is_named(tmp_path):

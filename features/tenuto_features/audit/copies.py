@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from tenuto_core.arrays import IntArray
 from tenuto_core.errors import listed
 from tenuto_features.audit.cohort import Cohort
-from tenuto_features.audit.overlap import NO_RUNS, covered, equal, near, voice_runs, word_runs
+from tenuto_features.audit.overlap import NO_RUNS, covered, equal, in_order, near, voice_runs, word_runs
 from tenuto_features.corpus.daic import DAIC_WOZ, E_DAIC, SHARED_IDS
 from tenuto_features.corpus.finding import Finding, Severity
 from tenuto_features.corpus.recording import VOICE
@@ -14,6 +14,7 @@ from tenuto_features.corpus.store import Record
 
 CODE = "duplicate_interview"
 COPY = 0.8  # of the words; with fewer in common, it is more likely one person who came twice
+MOST = 0.6  # of the runs, which one word changed in ten still leaves
 PASSAGE = 40  # runs of words that two strangers would not both say
 
 Member = tuple[Cohort, Record]
@@ -42,8 +43,11 @@ def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
 
 
 def _is_copy(first: IntArray, second: IntArray, shared: int) -> bool:
-    """Two short interviews of stock answers can cover each other, so enough of what they share must be rare."""
-    return shared >= min(PASSAGE, 0.6 * min(len(first), len(second))) and covered(first, second) >= COPY
+    """Two interviews of stock answers can cover each other, so what they share must be rare, or long and in order."""
+    most = MOST * min(len(first), len(second))
+    if covered(first, second) < COPY:
+        return False
+    return shared >= min(PASSAGE, most) or in_order(first, second) >= max(2 * PASSAGE, most)
 
 
 def _findings(

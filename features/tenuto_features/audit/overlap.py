@@ -1,6 +1,7 @@
 """How much two interviews share, by their short runs of words or of voice values."""
 
 from collections.abc import Hashable, Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -30,6 +31,11 @@ def covered(first: IntArray, second: IntArray) -> float:
     """The share of the shorter text's words that lie in a run which the longer has too."""
     shorter, longer = sorted((first, second), key=len)
     return float((np.convolve(np.isin(shorter, longer), np.ones(RUN)) > 0).mean())
+
+
+def in_order(first: IntArray, second: IntArray) -> int:
+    """How many runs two texts have in the same order."""
+    return sum(block.size for block in SequenceMatcher(None, first.tolist(), second.tolist()).get_matching_blocks())
 
 
 def voice_runs(record: Record, rows: FloatArray) -> IntArray:
