@@ -10,6 +10,8 @@ from tenuto_core.errors import InputError, listed
 from tenuto_core.interview import Acoustics, Utterance
 from tenuto_features.text.language import count_words
 
+SHORT_TURN = 0.5  # seconds
+
 
 @dataclass(frozen=True, eq=False)
 class Frames:
@@ -35,6 +37,13 @@ def summarise(frames: Frames, turns: Sequence[Utterance]) -> Acoustics:
     rows = np.column_stack([moments(frames.values, np.searchsorted(frames.times, spans)), durations, words])
     names = (f"{channel}_{statistic}" for statistic in ("mean", "std") for channel in frames.channels)
     return Acoustics((*names, "duration", "words"), rows)
+
+
+def count_unframed(frames: Frames, turns: Sequence[Utterance]) -> int:
+    """The turns that fall outside the recording or in a gap of it. A short one may just fall between two frames."""
+    starts, ends = np.array([(turn.start, turn.end) for turn in turns], float).reshape(-1, 2).T
+    empty = np.searchsorted(frames.times, starts) == np.searchsorted(frames.times, ends)
+    return int(((empty & (ends - starts >= SHORT_TURN)) | (starts > frames.times[-1])).sum())
 
 
 def channel_order(given: Sequence[str], wanted: Sequence[str]) -> list[int]:

@@ -67,8 +67,12 @@ def two_splits(corpus):
     corpus.labels["i00"][2:], corpus.labels["i01"][2:] = ["train", "p"], ["test", "p"]
 
 
+def alike_people(corpus):
+    corpus.labels["i00"][2:], corpus.labels["i01"][2:] = ["train", "07"], ["test", "7"]
+
+
 def read_aloud(corpus):
-    questions = ["Little interest or pleasure in doing things?", '"Feeling down, depressed, or hopeless?"']
+    questions = ["Little interest or um pleasure in doing things?", '"Feeling down, depressed, or hopeless?"']
     questions += ["Poor appetite or overeating?", "Feeling tired or having little energy?"]
     for row, question in zip(corpus.said["i00"][::2], questions, strict=False):
         row[3] = question
@@ -118,6 +122,8 @@ FIRST, PAIR, ALL = ["i00"], ["i00", "i01"], [f"i{number:02}" for number in range
         (lambda c: put(c.said["i00"][3], 2, 0), ("bad_times", "warning", FIRST)),
         (lambda c: put(c.voice, "i00", c.voice["i00"][:14]), ("bad_times", "warning", FIRST)),
         (lambda c: put(c.voice["i00"], np.s_[:, 0], 7), ("dead_channel", "warning", FIRST)),
+        (lambda c: put(c.said["i00"][0], 0, "Mother"), ("many_speakers", "warning", FIRST)),
+        (alike_people, ("split_leak", "warning", PAIR)),
         (spanish, ("language_mismatch", "warning", FIRST)),
         (read_aloud, ("questionnaire_read_aloud", "error", FIRST)),
         (long_if_unwell, ("shortcut", "warning", ALL)),
@@ -132,6 +138,16 @@ def test_a_planted_fault_is_found(workspace, tmp_path, plant, expected):
     assert [(f.code, f.severity, f.ids) for f in result.findings] == ([expected] if expected else [])
     assert [name for f in result.findings for name in f.left_out] == (FIRST if plant is came_twice else [])
     assert result.interviews == 40 - (result.findings != [] and result.findings[0].code == "unreadable")
+
+
+def test_a_label_among_the_channels_and_frames_in_milliseconds_are_errors(workspace, tmp_path):
+    labels = "id,score\n" + "".join(f"{i},{i}\n" for i in range(20))
+    rows = "".join(f"{i},{i * j % 7},{i >= 10:d}\n" for i in range(20) for j in (1, 2))
+    leaking = write(tmp_path / "a", {"labels.csv": labels, "acoustics.csv": "id,pitch,group\n" + rows})
+    assert "`group` is constant" in ingest(workspace, leaking, Reading()).findings[0].message
+    files = {"transcripts/a.csv": "start,end,text\n1,3,x\n4,6,y", "acoustics/a.csv": "time,f0\n0,1\n10,2\n20,3"}
+    found = ingest(configure(workspace, languages="[en]"), write(tmp_path / "b", files), Reading(), "b").findings[0]
+    assert (found.code, found.severity) == ("bad_times", "error")
 
 
 @pytest.mark.parametrize("people", [8, 15, 60])
@@ -165,4 +181,5 @@ def test_real_corpora_raise_no_false_error(workspace, real_data, name, languages
     reading = Reading("patient" if name == "primock57" else None)
     findings = ingest(configure(workspace, scale="phq9", languages=languages), real_data / name, reading).findings
     assert [finding.code for finding in findings if finding.severity == "error"] == errors
+    assert "questionnaire_read_aloud" not in [finding.code for finding in findings]
     assert name != "mmpsy" or "shortcut" in [finding.code for finding in findings]

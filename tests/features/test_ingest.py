@@ -75,6 +75,18 @@ def test_a_corrected_transcript_is_aligned_to_the_stored_frames(workspace, tmp_p
     assert read_recording(workspace.data("raw"), stored(workspace)["a"]).aligned().acoustics.rows[0, 0] == 200
 
 
+def test_naming_another_participant_does_not_keep_the_first_ones_voice(workspace, tmp_path):
+    said = {"utterances.csv": "id,speaker,text\na,Lee,Well?\na,Sam,Tired."}
+    ingest(workspace, write(tmp_path / "first", said | {"acoustics.csv": "id,pitch\na,200\na,100"}), Reading("Lee"))
+    assert "another speaker's" in ingest(workspace, write(tmp_path / "later", said), Reading("Sam")).findings[0].message
+
+
+def test_a_blank_score_keeps_the_stored_one_and_says_so(workspace, tmp_path):
+    corpus = write(tmp_path / "c", {"labels.csv": "id,score\na,3", "a.txt": "x"})
+    ingest(workspace, corpus, Reading())
+    assert "stays" in ingest(workspace, write(corpus, {"labels.csv": "id,score\na,"}), Reading()).findings[0].message
+
+
 def test_a_broken_file_loses_nothing_and_is_an_error_until_it_is_mended_or_excluded(workspace, tmp_path):
     said = "Dr Quill: Well?\nMorgan Reyes: Tired."
     files = {"labels.csv": "id,score\nfirst,1\nsecond,2", "transcripts/first.txt": said, "transcripts/second.txt": said}

@@ -64,6 +64,11 @@ def test_gaze_is_aligned_and_the_rest_of_the_face_is_dropped(tmp_path):
     assert (gaze.channels[:3], gaze.rows[0, :2].tolist()) == (("gaze_0_x_mean", "gaze_0_x_std", "duration"), [0.5, 0])
 
 
+def test_files_beside_the_labels_are_all_read_and_are_not_taken_for_daic(tmp_path):
+    files = {"labels.csv": "id\na", "a.txt": "x", "b.txt": "y", "3_transcript.csv": "text\nz", "ages.csv": "id,age"}
+    assert read(write(tmp_path, files)).keys() == {"a", "b", "3_transcript"}
+
+
 def test_row_numbers_are_not_interviews(tmp_path):
     with pytest.raises(InputError, match="number the rows"):
         read(write(tmp_path, {"visit.csv": "id,speaker,text\n1,Dr Lee,hopeless?\n2,Sam,no"}) / "visit.csv")
@@ -87,6 +92,7 @@ def test_a_lone_table_keeps_people_apart(tmp_path):
         ({"transcripts/a.csv": "id,text\na,x\na,y\nb,z"}, "several ids"),
         ({"transcripts/a.csv": "text\nx", "acoustics/a.csv": "pitch,tilt\n1,1"}, "no header with `time`"),
         ({"transcripts/a.srt": "", "transcripts/a.vtt": ""}, "given twice"),
+        ({"transcripts/a.txt": ""}, "has no utterances"),
         ({"README.txt": ""}, "is no corpus"),
     ],
 )

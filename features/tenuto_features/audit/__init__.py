@@ -26,6 +26,7 @@ CHECKS = (
     words.notes,
     shortcuts.length,
     shortcuts.interviewer,
+    shortcuts.label_as_channel,
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import Finding
+from tenuto_features.corpus.labels import loosely
 
 
 def faults(cohort: Cohort) -> Iterator[Finding]:
@@ -14,7 +15,7 @@ def faults(cohort: Cohort) -> Iterator[Finding]:
         for fault in record.faults.items():
             ids[fault].append(record.id)
     for (part, code), names in ids.items():
-        yield Finding(code, "error", names, f"their {part} could not be read: `ingest` them again, which says why")
+        yield Finding(code, "error", names, f"their {part} could not be read: `ingest` them again, or exclude them")
 
 
 def outcomes(cohort: Cohort) -> Iterator[Finding]:
@@ -23,7 +24,7 @@ def outcomes(cohort: Cohort) -> Iterator[Finding]:
         score, label = record.labels.score, record.labels.label
         if (score is not None and not scale.holds(score)) or label not in (None, 0, 1):
             outside.append(record.id)
-        elif score is None and label is None and not record.faults:
+        elif not record.labels.has_outcome and not record.faults:
             unlabelled.append(record.id)
         elif label is not None and label != record.labels.positive(scale.cutoff):
             conflicting.append(record.id)
@@ -39,8 +40,12 @@ def outcomes(cohort: Cohort) -> Iterator[Finding]:
 
 
 def split_leaks(cohort: Cohort) -> Iterator[Finding]:
-    splits = defaultdict(set)
+    splits, alike = defaultdict(set), defaultdict(set)
     for record in cohort.records:
         splits[record.person].add(record.labels.split)
+        alike[loosely(record.labels.person or record.id)].add(record.labels.split)
     leaking = cohort.ids(lambda record: len(splits[record.person]) > 1)
-    yield Finding("split_leak", "error", leaking, "one person is in two splits: give each person one")
+    yield Finding("split_leak", "error", leaking, "one person is in two splits: give them one `split` in labels.csv")
+    perhaps = set(cohort.ids(lambda r: len(alike[loosely(r.labels.person or r.id)]) > 1)) - set(leaking)
+    message = "people whose names differ only by case or zeros are in two splits: if they are one, spell them alike"
+    yield Finding("split_leak", "warning", list(perhaps), message)

@@ -14,6 +14,7 @@ from tenuto_features.text.language import count_words, tokens
 
 MIN_PEOPLE = 12
 MIN_CORRELATION = 0.3
+GIVEAWAY = 0.7  # a label made by a cutoff has a rank correlation of about 0.8 with its score
 MAX_CHANCE = 0.001
 FOLDS = 5
 
@@ -53,10 +54,24 @@ def interviewer(cohort: Cohort) -> Iterator[Finding]:
         yield Finding("shortcut", "warning", ids, f"{cause}: models do not read them, but the answers may echo them")
 
 
+def label_as_channel(cohort: Cohort) -> Iterator[Finding]:
+    """A channel with one value for each interview, which follows the label, is the label under another name."""
+    records = _labelled(cohort.with_voice)
+    records = [record for record in records if record.channels == records[0].channels]
+    voices = [cohort.rows(record) for record in records]
+    if len(voices) < MIN_PEOPLE or max(map(len, voices)) < 2:
+        return
+    targets = _targets(records, cohort)
+    for i in np.flatnonzero(np.all([(rows == rows[0]).all(0) for rows in voices], axis=0)):
+        if abs(_correlation(np.array([rows[0, i] for rows in voices]), targets)) > GIVEAWAY:
+            message = f"the channel `{records[0].channels[i]}` is constant in each, and gives the label away: remove it"
+            yield Finding("shortcut", "error", [record.id for record in records], message)
+
+
 def _labelled(records: Sequence[Record]) -> list[Record]:
     """One for each person, so that they are independent."""
     outside_test = (record for record in records if record.labels.split != "test")
-    return list({r.person: r for r in outside_test if r.labels.positive(0) is not None}.values())
+    return list({r.person: r for r in outside_test if r.labels.has_outcome}.values())
 
 
 def _targets(records: Sequence[Record], cohort: Cohort) -> FloatArray:

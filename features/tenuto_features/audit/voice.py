@@ -27,15 +27,15 @@ def missing_data(cohort: Cohort) -> Iterator[Finding]:
 
 
 def bad_times(cohort: Cohort) -> Iterator[Finding]:
-    late = {record.id: _late_share(record) for record in cohort.with_voice}
+    late = {record.id: record.unframed / len(record.interview.turns) for record in cohort.with_words}
     yield Finding(
         "bad_times",
         "error",
         [name for name, share in late.items() if share > 0.5],
-        "most utterances start after the last frame: are both in seconds, and is the recording whole?",
+        "most utterances have no frames: are all times in seconds, and is the recording whole?",
     )
     some = [name for name, share in late.items() if 0 < share <= 0.5]
-    yield Finding("bad_times", "warning", some, "utterances start after the last frame, and have no voice values")
+    yield Finding("bad_times", "warning", some, "some utterances are outside the frames, and have no voice values")
     impossible = cohort.ids(_has_impossible_times)
     yield Finding("bad_times", "warning", impossible, "an utterance ends before it starts, or starts before 0")
     yield Finding("bad_times", "warning", cohort.ids(_runs_backwards), "utterances are not in the order of their times")
@@ -59,11 +59,6 @@ def dead_channels(cohort: Cohort) -> Iterator[Finding]:
     yield Finding(
         "dead_channel", "warning", ids, f"constant or missing in these, and not in others: {listed(at_times)}"
     )
-
-
-def _late_share(record: Record) -> float:
-    last, turns = record.last_frame, record.interview.turns
-    return 0 if last is None else sum((turn.start or 0) > last for turn in turns) / len(turns)
 
 
 def _has_impossible_times(record: Record) -> bool:

@@ -1,6 +1,5 @@
 """Checks of what was said."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,20 +7,21 @@ from tenuto_core.errors import TenutoError, listed
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import Finding
 from tenuto_features.corpus.store import Record
-from tenuto_features.text.language import common_languages, uncovered_language
+from tenuto_features.text.language import common_languages, tokens, uncovered_language
 from tenuto_features.text.source import resolve
 
-# The telling words of each PHQ item, in English and Chinese, with spaces and punctuation taken out.
+SMALL_WORDS = frozenset(["or", "and", "um", "uh", "er", "erm", "like", "maybe", "have", "had", "having", "或", "和"])
+# The telling words of each PHQ item, in English and Chinese, without the small words, spaces and punctuation.
 PHQ_ITEMS = (
-    ("interestorpleasure", "提不起劲或没有兴趣"),
-    ("downdepressedorhopeless", "低落沮丧或绝望"),
-    ("fallingorstayingasleep", "fallingasleepstayingasleep", "fallingasleeporstayingasleep", "入睡困难睡不安"),
-    ("tiredorhavinglittleenergy", "tiredorhadlittleenergy", "疲倦或没有活力"),
-    ("appetiteorovereating", "食欲不振或吃"),
-    ("feelingbadaboutyourself", "yourselforyourfamilydown", "让自己或家人失望"),
-    ("concentratingonthingssuchas", "newspaperorwatchingt", "对事物专注有困难"),
-    ("orspeakingsoslowly", "fidgetyorrestless", "动作或说话速度缓慢"),
-    ("betteroffdeador", "不如死掉或用某种方式"),
+    ("interestpleasure", "提不起劲没有兴趣"),
+    ("downdepressedhopeless", "低落沮丧绝望"),
+    ("fallingstayingasleep", "fallingasleepstayingasleep", "入睡困难睡不安"),
+    ("tiredlittleenergy", "疲倦没有活力"),
+    ("appetiteovereating", "食欲不振吃太多", "食欲不振吃得太多"),
+    ("badaboutyourself", "yourselfyourfamilydown", "让自己家人失望"),
+    ("concentratingonthingssuchas", "newspaperwatchingt", "对事物专注有困难"),
+    ("movingspeakingsoslowly", "fidgetyrestless", "动作说话速度缓慢"),
+    ("youwouldbebetteroffdead", "youdbebetteroffdead", "不如死掉用某种方式"),
 )
 SOME_ITEMS = 2  # the PHQ-2
 MANY_ITEMS = 4
@@ -55,8 +55,11 @@ def questionnaire(cohort: Cohort) -> Iterator[Finding]:
 
 
 def notes(cohort: Cohort) -> Iterator[Finding]:
-    unnamed = cohort.ids(lambda r: not r.speakers_named and any(u.start is not None for u in r.interview.utterances))
+    unnamed = cohort.ids(lambda r: not r.speakers and any(u.start is not None for u in r.interview.utterances))
     yield Finding("no_speakers", "warning", unnamed, "no speaker is named, so an interviewer's words would count too")
+    crowded = cohort.ids(lambda record: record.speakers > 2)
+    advice = "check with `tenuto inspect` that none of them is the participant under another name"
+    yield Finding("many_speakers", "warning", crowded, f"more than two speakers are named: {advice}")
     corrections = defaultdict(list)
     for record in cohort.records:
         for correction in record.corrections:
@@ -65,5 +68,6 @@ def notes(cohort: Cohort) -> Iterator[Finding]:
 
 
 def _items_read(record: Record) -> int:
-    letters = re.sub(r"[\W_]+", "", "".join(utterance.text for utterance in record.interview.utterances).casefold())
+    said = tokens(" ".join(utterance.text for utterance in record.interview.utterances))
+    letters = "".join(word for word in said if word not in SMALL_WORDS)
     return sum(any(phrase in letters for phrase in item) for item in PHQ_ITEMS)

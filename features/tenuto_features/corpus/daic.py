@@ -17,7 +17,7 @@ from tenuto_features.corpus.sources import Corpus, Source
 from tenuto_features.formats.archives import DamagedArchiveError, read_members
 from tenuto_features.formats.columns import SPEAKER
 from tenuto_features.formats.files import MAX_FRAMES_BYTES, MAX_TRANSCRIPT_BYTES, File, visible
-from tenuto_features.formats.tables import TEXT, Table, read_table
+from tenuto_features.formats.tables import TEXT, Table, header_keys, read_table
 
 RESEARCH_ONLY = "{} is licensed for research only, and so is a model trained on it"
 DAIC_WOZ = Source("daic-woz", "phq8", "COVAREP", RESEARCH_ONLY.format("DAIC-WOZ"))
@@ -54,6 +54,9 @@ def interviews_at(path: Path) -> dict[str, Pieces]:
     for place in places:
         if (match := PIECE.fullmatch(place.name)) and (not alone or match[1] == alone[1]):
             found[match[1]][match[2].lower()].append(place)
+    loose = [File.at(pieces[TRANSCRIPT][0]) for pieces in found.values() if pieces.keys() == {TRANSCRIPT}]
+    if len(loose) == len(found) and not any(header_keys(file, ["stop_time", "confidence"]) for file in loose[:5]):
+        return {}  # a team may well call its own files `1_transcript.csv`
     return dict(sorted(found.items()))
 
 
@@ -111,7 +114,7 @@ def _recording(name: str, pieces: Pieces, source: Source, reading: Reading) -> R
         reading = replace(reading, interviewers=[ELLIE, *reading.interviewers])
     measures = {track: files[end] for end, track in tracks.items() if end in files}
     recording = assemble(name, files[TRANSCRIPT], measures, reading)
-    if source == E_DAIC and recording.speakers_named:
+    if source == E_DAIC and recording.speakers:
         raise InputError(f"{files[TRANSCRIPT].name} names speakers, and E-DAIC does not: ingest each corpus apart")
     return recording
 

@@ -1,6 +1,7 @@
 """What is known about each interview apart from what was said, and the tables that give it."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -22,9 +23,13 @@ class Labels:
     label: float | None = None
     attributes: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_outcome(self) -> bool:
+        return self.score is not None or self.label is not None
+
     def over(self, stored: "Labels") -> "Labels":
         """With what is stored, where these say nothing."""
-        outcome = stored if self.score is None and self.label is None else self
+        outcome = self if self.has_outcome else stored
         attributes = stored.attributes | self.attributes
         return Labels(
             self.person or stored.person, self.split or stored.split, outcome.score, outcome.label, attributes
@@ -53,6 +58,11 @@ def read_labels(interviews: Iterable[tuple[str, Table]]) -> tuple[dict[str, Labe
                 faults[name] = Finding(code, "error", [name], str(rows.error(row, cause)))
             labels[name] = given.over(labels.get(name, given))
     return {name: entry for name, entry in labels.items() if name not in faults}, list(faults.values())
+
+
+def loosely(name: str) -> str:
+    """What is left of an id that was retyped, or went through a spreadsheet."""
+    return re.sub(r"^0+|[.,]0+$", "", name.casefold())
 
 
 def _labels(row: Table) -> Labels:

@@ -12,7 +12,7 @@ from tenuto_features.corpus.labels import read_labels
 from tenuto_features.corpus.recording import VOICE, Part, Reading, Recording, assemble
 from tenuto_features.corpus.sources import Corpus, Source
 from tenuto_features.formats import tables, transcripts
-from tenuto_features.formats.columns import SPEAKER
+from tenuto_features.formats.columns import SPEAKER, START
 from tenuto_features.formats.files import File, visible
 from tenuto_features.formats.tables import TEXT, Table, header_keys, read_table
 
@@ -38,7 +38,7 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
     if not has_layout(folder):  # the transcripts lie beside the labels
         files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
         files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
-        files = [path for path in files if path.stem in rows or not rows]
+        files = [path for path in files if path.stem in rows or not _is_other_table(path)]
     named = {name: _named_file(folder, file) for name, row in rows.items() if (file := row.texts("file")[0])}
     taken = {path.stem for path in named.values() if path and path.stem not in rows} | named.keys()
     texts = _parts(_table_in(folder, "utterances"), [path for path in files if path.stem not in taken], TEXT)
@@ -74,7 +74,8 @@ def read_lone_file(path: Path, reading: Reading) -> Corpus:
     parts: Mapping[str, Part] = {path.stem: file}
     if header_keys(file, *needs):
         parts = (table := read_table(file, *needs)).by_id()
-        if len(parts) == len(table.rows) and len(set(table.texts(table.find(*SPEAKER, "name")))) > 1:
+        varying = (len(set(table.texts(table.find(*names)))) > 1 for names in ((*SPEAKER, "name"), START))
+        if len(parts) == len(table.rows) and any(varying):
             raise InputError(f"{path}: `id` seems to number the rows, but it must name the interview: remove it")
     for name, part in parts.items():
         text, voice = (part, {}) if is_text else (None, {VOICE: part})
@@ -90,7 +91,14 @@ def _table_in(folder: Path, stem: str) -> File | None:
 
 
 def _files_in(folder: Path, name: str) -> list[Path]:
-    return [path for sub in visible(folder) if sub.name.lower() == name and sub.is_dir() for path in visible(sub)]
+    files = (path for sub in visible(folder) if sub.name.lower() == name and sub.is_dir() for path in visible(sub))
+    return [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
+
+
+def _is_other_table(path: Path) -> bool:
+    with suppress(InputError):  # a damaged file is named when it is read
+        return path.suffix.lower() in tables.SUFFIXES and not header_keys(File.at(path), TEXT)
+    return False
 
 
 def _parts(table: File | None, files: list[Path], *needs: Collection[str]) -> Parts:

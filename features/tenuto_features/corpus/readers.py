@@ -21,7 +21,7 @@ def open_corpus(path: Path, reading: Reading, labelled: bool = True) -> Corpus:
         return plain.read_lone_file(path, reading)
     corpus = (None if plain.has_layout(path) else daic.read_split_files(path)) or plain.read_folder(path, reading)
     if not (corpus.recordings or corpus.labels or corpus.faults or plain.has_layout(path)):
-        raise InputError(f"{path} is no corpus: it has no labels.csv, transcripts, acoustics or DAIC `ID_P`")
+        raise InputError(f"{path} is no corpus: it has no labels, transcripts, acoustics or DAIC `ID_P`")
     return corpus
 
 

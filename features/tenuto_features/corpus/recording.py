@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from tenuto_core.errors import InputError
-from tenuto_core.interview import PARTICIPANT, Acoustics, Interview, Utterance
+from tenuto_core.interview import MAX_UTTERANCES, PARTICIPANT, Acoustics, Interview, Utterance
 from tenuto_features.corpus.known_errors import corrected
-from tenuto_features.corpus.speakers import with_roles
+from tenuto_features.corpus.speakers import identities, with_roles
 from tenuto_features.formats.columns import SPEAKER, TIME, acoustics_of
-from tenuto_features.formats.files import File
+from tenuto_features.formats.files import MAX_TABLE_BYTES, File
 from tenuto_features.formats.frames import frames_of, is_frames, read_frames
-from tenuto_features.formats.tables import Table, read_table
+from tenuto_features.formats.tables import Table, parse_table
 from tenuto_features.formats.transcripts import read_transcript
 from tenuto_features.voice import Frames, summarise
 
@@ -35,7 +35,7 @@ class Recording:
 
     interview: Interview
     frames: Mapping[str, Frames] = field(default_factory=dict)  # by track
-    speakers_named: bool = False
+    speakers: int = 0  # how many the transcript names
     corrections: tuple[str, ...] = ()  # of its corpus's known errors
     losses: tuple[str, ...] = ()  # what could not be read, of what no model needs
 
@@ -52,6 +52,8 @@ class Recording:
         acoustics, frames = voice.interview.acoustics, {**stored.frames, **self.frames}
         if acoustics:
             frames.pop(VOICE, None)
+        if acoustics and voice is stored and _roles_swapped(self.interview, stored.interview):
+            raise InputError("the stored acoustics are another speaker's: give them again, with the transcript")
         if acoustics and voice is not words:  # these two have not met before
             acoustics = _participant_rows(acoustics, words.interview.utterances)
         interview = Interview(self.interview.id, words.interview.utterances, acoustics)
@@ -61,6 +63,8 @@ class Recording:
 def assemble(name: str, transcript: Part | None, measures: Mapping[str, Part], reading: Reading) -> Recording:
     """Every way in comes through here. `measures` are by track."""
     said, corrections = read_said(transcript) if transcript else ([], ())
+    if transcript and not said:
+        raise InputError(f"{transcript.name} has no utterances")
     try:
         rows = with_roles(said, reading.participant, reading.interviewers)
     except InputError as error:
@@ -79,7 +83,8 @@ def assemble(name: str, transcript: Part | None, measures: Mapping[str, Part], r
             if track == VOICE:
                 raise
             losses.append(str(error))
-    return Recording(interview, frames, any(u.speaker for u in said), corrections, tuple(losses))
+    speakers = set(identities(utterance.speaker for utterance in said).values()) - {""}
+    return Recording(interview, frames, len(speakers), corrections, tuple(losses))
 
 
 def read_said(transcript: Part) -> tuple[list[Utterance], tuple[str, ...]]:
@@ -91,7 +96,16 @@ def read_said(transcript: Part) -> tuple[list[Utterance], tuple[str, ...]]:
 def _measured(part: Part, turns: list[Utterance] | None) -> Frames | Table:
     if isinstance(part, Table):
         return frames_of(part) if part.find(*TIME) else part
-    return read_frames(part, turns) if is_frames(part) else read_table(part)
+    if is_frames(part):
+        return read_frames(part, turns)
+    if (text := part.text(MAX_TABLE_BYTES)).count("\n") > 2 * MAX_UTTERANCES:
+        raise InputError(f"{part.name}: too many rows to be utterances, and found no header with `time` for frames")
+    return parse_table(text, part.name)
+
+
+def _roles_swapped(new: Interview, old: Interview) -> bool:
+    asked = {utterance.text for utterance in old.utterances} - {turn.text for turn in old.turns}
+    return sum(turn.text in asked for turn in new.turns) > len(new.turns) / 2
 
 
 def _gaze_alone(frames: Frames, name: str) -> Frames:

@@ -1,6 +1,5 @@
 """Reading a corpus into a scratch folder, as the records that would be stored."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from tenuto_core.parallel import on_threads
 from tenuto_core.process import counted
 from tenuto_features.corpus import store
 from tenuto_features.corpus.finding import Finding, Severity
-from tenuto_features.corpus.labels import Labels
+from tenuto_features.corpus.labels import Labels, loosely
 from tenuto_features.corpus.sources import Corpus
 from tenuto_features.corpus.store import Record
 
@@ -42,7 +41,7 @@ class Staging:
                 empty.append(record.id)
         unreadable = [Finding("unreadable", severity, ids, cause) for (severity, cause), ids in causes.items()]
         faulty = [fault for fault in self.corpus.faults if fault.ids[0] not in empty]
-        return records, [*unreadable, *faulty, *self._without_files(empty)]
+        return records, [*unreadable, *faulty, *self._without_files(empty), *self._blanked()]
 
     def _files(self, name: str) -> tuple[Record, list[tuple[Severity, str]]]:
         """The stored record with this corpus's words and measures, and what could not be read."""
@@ -59,17 +58,18 @@ class Staging:
             ("warning", f"{loss}; the rest is stored") for loss in recording.losses
         ]
 
+    def _blanked(self) -> list[Finding]:
+        blank = [name for name, labels in self.corpus.labels.items() if not labels.has_outcome]
+        kept = [name for name in blank if name in self.stored and self.stored[name].labels.has_outcome]
+        message = "blank here, so the stored score or label stays; `tenuto exclude` withdraws an interview"
+        return [Finding("missing_label", "warning", kept, message)] if kept else []
+
     def _without_files(self, names: list[str]) -> list[Finding]:
-        known = {_loosely(name): name for name in (*self.stored, *self.corpus.recordings)}
-        alike = listed(f"{name} may be {known[_loosely(name)]}" for name in names if _loosely(name) in known)
+        known = {loosely(name): name for name in (*self.stored, *self.corpus.recordings)}
+        alike = listed(f"{name} may be {known[loosely(name)]}" for name in names if loosely(name) in known)
         message = "labelled, but with no transcript or voice, so not stored" + (f"; {alike}" if alike else "")
         return [Finding("missing_data", "warning", names, message)] if names else []
 
 
 def _with_fault(record: Record, part: str, code: str | None) -> Record:
     return replace(record, faults={key: fault for key, fault in {**record.faults, part: code}.items() if fault})
-
-
-def _loosely(name: str) -> str:
-    """As a spreadsheet leaves an id."""
-    return re.sub(r"^0+|[.,]0+$", "", name.casefold())

@@ -13,7 +13,7 @@ from tenuto_core.arrays import FloatArray
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_features.corpus.labels import Labels
 from tenuto_features.corpus.recording import VOICE, Recording
-from tenuto_features.voice import Frames
+from tenuto_features.voice import Frames, count_unframed
 
 RECORD = "record.json"
 ROWS = "rows.safetensors"  # the voice by utterance; where there are frames, as they were aligned at ingest
@@ -29,8 +29,8 @@ class Record:
     labels: Labels
     channels: tuple[str, ...] = ()  # of its voice, once aligned
     hashes: dict[str, str] = field(default_factory=dict)  # of each track
-    last_frame: float | None = None  # of its voice, in seconds
-    speakers_named: bool = False
+    unframed: int = 0  # of the participant's turns, in which its voice has no frames
+    speakers: int = 0  # how many its transcript named
     corrections: tuple[str, ...] = ()
     faults: dict[str, str] = field(default_factory=dict)  # the code of an error in its latest `files` or `labels`
     excluded: bool = False
@@ -73,11 +73,9 @@ def write_recording(folder: Path, source: str, recording: Recording) -> Record:
     channels = aligned.acoustics.channels if aligned.acoustics and VOICE in hashes else ()
     if aligned.acoustics and channels:
         save_file({"rows": np.ascontiguousarray(aligned.acoustics.rows)}, folder / ROWS)
-    last_frame = float(recording.frames[VOICE].times[-1]) if VOICE in recording.frames else None
+    unframed = count_unframed(recording.frames[VOICE], aligned.turns) if VOICE in recording.frames else 0
     words = Interview(aligned.id, aligned.utterances)
-    return Record(
-        source, words, Labels(), channels, hashes, last_frame, recording.speakers_named, recording.corrections
-    )
+    return Record(source, words, Labels(), channels, hashes, unframed, recording.speakers, recording.corrections)
 
 
 def write_record(folder: Path, record: Record) -> None:
@@ -112,4 +110,4 @@ def read_recording(raw: Path, record: Record) -> Recording:
             frames[path.name.removesuffix(FRAMES)] = Frames(channels, times, file.get_tensor("values"))
     if record.channels and VOICE not in frames:
         interview = replace(interview, acoustics=Acoustics(record.channels, read_rows(raw, record)))
-    return Recording(interview, frames, record.speakers_named, record.corrections)
+    return Recording(interview, frames, record.speakers, record.corrections)

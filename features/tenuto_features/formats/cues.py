@@ -1,6 +1,5 @@
 """WebVTT and SRT, as Zoom, Teams, Whisper and subtitle editors write them."""
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from itertools import pairwise, zip_longest
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Utterance
+from tenuto_features.formats.markup import unescaped
 from tenuto_features.formats.names import Line, split_names
 from tenuto_features.formats.numbers import CLOCK, seconds
 from tenuto_features.formats.turns import Piece, join_turns
@@ -17,7 +17,7 @@ BROKEN_TIMING = re.compile(rf"{CLOCK} ?-+>|--> ?{CLOCK}|^\d\d:\d\d(:\d\d)?[.,]\d
 COMMENT = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]{1,200})>")
 STYLING = re.compile(r"</?(?:[vcibu]|lang|ruby|rt|font)(?:[.\s][^<>]{0,200})?>|<[\d:.]{5,15}>|\{\\[^{}]{0,200}\}")
-ENTITY = re.compile(r"&#?\w{1,30};")
+SPEAKER_CHANGE = re.compile(r"^(?:>>|- )\s*")
 TEAMS_PIECE = re.compile(r"(.+/\d+)-\d+")  # a cue's id: the turn, then its place in the turn
 
 
@@ -36,12 +36,17 @@ def parse_cues(text: str, name: str) -> list[Utterance]:
 
     lines = iter(split_names([_plain(line) for cue in cues for line in cue.lines]))
     named = [[next(lines) for _ in cue.lines] for cue in cues]
-    # Zoom and WhisperX name the speaker of each cue, if they know. Subtitles name only the start of a turn.
-    every_cue = "]:" in text if "WEBVTT" not in text[:200] else sum(bool(n and n[0][0]) for n in named) > len(cues) / 2
+    every_cue = _names_every_cue(text, [its_lines[0][0] if its_lines else None for its_lines in named])
     pieces: list[Piece] = []
     for cue, its_lines in zip(cues, named, strict=True):
         pieces += _pieces(cue, its_lines, pieces[-1] if pieces and not every_cue else None)
     return join_turns(pieces)
+
+
+def _names_every_cue(text: str, speakers: list[str | None]) -> bool:
+    """Zoom and WhisperX name the speaker of each cue, if they know. Subtitles name only the start of a turn."""
+    like_zoom = "WEBVTT" in text[:200] and sum(map(bool, speakers)) >= len(speakers) / 2
+    return like_zoom or "]:" in text or any(first and first == second for first, second in pairwise(speakers))
 
 
 def _cues(text: str, name: str) -> Iterator[Cue]:
@@ -85,7 +90,8 @@ def _pieces(cue: Cue, lines: list[Line], before: Piece | None) -> list[Piece]:
     """A line with no name continues the one above it, or else the piece `before`."""
     teams, pieces = TEAMS_PIECE.fullmatch(cue.id), list[Piece]()
     for speaker, text in lines:
-        if speaker is None and before and (before.utterance.speaker or pieces):
+        text, changes = SPEAKER_CHANGE.subn("", text)
+        if speaker is None and not changes and before and (before.utterance.speaker or pieces):
             speaker, turn = before.utterance.speaker, before.turn
         else:
             turn = teams[1] if teams else object()
@@ -94,4 +100,4 @@ def _pieces(cue: Cue, lines: list[Line], before: Piece | None) -> list[Piece]:
 
 
 def _plain(text: str) -> str:
-    return ENTITY.sub(lambda entity: html.unescape(entity[0]), STYLING.sub("", text)).strip()
+    return unescaped(STYLING.sub("", text)).strip()

@@ -21,7 +21,10 @@ MAX_TABLE_BYTES = 500 * MB  # a table may hold a whole corpus
 
 HEAD_LINES = 20
 MAX_HEAD_LINE = 100_000  # characters
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "cp949", "gb18030")  # what Windows saves
+ENCODINGS = (  # what Windows and Excel save
+    *("utf-8", "utf-8-sig", "utf-16", "cp932", "cp949", "gb18030", "big5", "mac-roman"),
+    *(f"cp{page}" for page in range(1250, 1257)),
+)
 DESKTOP_LITTER = (".", "~$", "__macosx", "thumbs.db", "desktop.ini")
 
 

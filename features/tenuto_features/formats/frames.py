@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_core.errors import InputError
-from tenuto_core.interview import MAX_CHANNELS, Utterance
+from tenuto_core.interview import Utterance
 from tenuto_features.formats.columns import TIME, channel_positions
 from tenuto_features.formats.files import File
 from tenuto_features.formats.grid import MAX_FRAMES, Grid
@@ -60,8 +60,6 @@ def read_frames(file: File, turns: Sequence[Utterance] | None = None) -> Frames:
         raise
     _, header = next(records(head[above:], file.name, separator, above + 1))
     header = header[: max(i for i, cell in enumerate(header) if cell) + 1]
-    if len(header) > MAX_CHANNELS:
-        raise InputError(f"{file.name} is over the limit of {MAX_CHANNELS:,} columns")
     if FACE[0] in map(key_of, header):
         header = _face_header(header)
     checked_header(header, file.name, above + 1)
@@ -86,7 +84,8 @@ def _untimed_channels(file: File, head: list[str]) -> tuple[str, ...] | None:
 
 
 def _untimed(file: File, head: list[str], channels: tuple[str, ...], turns: Sequence[Utterance] | None) -> Frames:
-    above = next((i for i, line in enumerate(head) if len(_numbers_in(line)) > 2), None)
+    numbered = list(map(str, range(len(channels))))  # the header that pandas gives such a file
+    above = next((i for i, row in enumerate(map(_numbers_in, head)) if len(row) > 2 and row != numbered), None)
     if above is None:
         raise InputError(f"{file.name} does not begin with rows of {len(channels)} numbers")
     keep = np.ones(MAX_FRAMES, bool) if turns is None else _within(turns)

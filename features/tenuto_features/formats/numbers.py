@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
-MISSING = re.compile(r"|-|#?n/?a|[-+]?nan(\(ind\))?|null|none|-?1[.,]#(ind|qnan|inf)0*")  # the last are Visual C++'s
+# `-1.#IND` is Visual C++'s NaN, and `#NAME?` is what Excel makes of `-Inf`.
+MISSING = re.compile(r"|-|#?n/?a|[-+]?nan(\(ind\))?|null|none|-?1[.,]#(ind|qnan|inf)0*|#name\?")
 NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf|infinity)")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 CLOCK = r"\d{1,4}(?::\d{1,2}){1,2}(?:[.,]\d{1,9})?"

@@ -11,11 +11,13 @@ import numpy as np
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import InputError, listed
+from tenuto_core.interview import MAX_CHANNELS
 from tenuto_features.formats.files import HEAD_LINES, MAX_TABLE_BYTES, File
 from tenuto_features.formats.numbers import has_decimal_commas, number
 
 SUFFIXES = (".csv", ".tsv")
 SEPARATORS = ",\t;|"
+TOTALS = ("total", "totals", "grand total")  # the row that a spreadsheet adds below
 TEXT = ("text", "value", "transcript")
 
 
@@ -91,6 +93,8 @@ def parse_table(text: str, name: str, *needs: Collection[str]) -> Table:
         if cells[: len(header)] != header:  # files joined end to end repeat it
             rows.append([cells[i] if i < len(cells) else "" for i in named])
             lines.append(line)
+    if len(rows) > 1 and key_of(header[named[0]]) not in TEXT and rows[-1][0].casefold() in TOTALS:
+        del rows[-1], lines[-1]
     names, decimal_comma = [header[i] for i in named], has_decimal_commas(chain(*rows[:1000]), separator)
     return Table(name, names, list(map(key_of, names)), rows, lines, decimal_comma)
 
@@ -128,6 +132,8 @@ def _keys(line: str, separator: str) -> set[str]:
 
 def checked_header(cells: list[str], name: str, line: int) -> list[str]:
     """Without the blank cells that a spreadsheet adds at its end."""
+    if sum(map(bool, cells)) > MAX_CHANNELS:
+        raise InputError(f"{name} is over the limit of {MAX_CHANNELS:,} columns")
     if repeated := [key for key, count in Counter(map(key_of, filter(None, cells))).items() if count > 1]:
         raise InputError(f"{name}, line {line}: columns named twice: {listed(repeated)}")
     return cells[: max(i for i, cell in enumerate(cells) if cell) + 1]

@@ -30,7 +30,7 @@ def read_transcript(given: File | Table) -> list[Utterance]:
 
 def cleaned(utterances: Iterable[Utterance]) -> list[Utterance]:
     check_length(given := list(utterances))
-    return [Utterance(spoken(u.text), u.speaker, u.start, u.end) for u in given]
+    return [Utterance(spoken(u.text), " ".join(u.speaker.split()), u.start, u.end) for u in given]
 
 
 def _parse(file: File) -> list[Utterance]:

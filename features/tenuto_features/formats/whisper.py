@@ -1,10 +1,12 @@
 """The JSON of Whisper and WhisperX."""
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Utterance
 from tenuto_features.formats.turns import Piece, join_turns
+
+MAX_OBJECTS = 200_000  # WhisperX writes two for each word
 
 
 class Word(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -13,7 +15,7 @@ class Word(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
 
 class Segment(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False):
     text: str | None = None
-    speaker: str | None = None
+    speaker: str | None = Field(None, validation_alias=AliasChoices("speaker", "speaker_id", "speaker_label"))
     start: float | None = None
     end: float | None = None
     words: list[Word] | None = None
@@ -25,6 +27,8 @@ class Transcript(BaseModel):
 
 def parse_whisper(text: str, name: str) -> list[Utterance]:
     """A segment's speaker is that of all its words: numerals have none of their own, and single words' are noisy."""
+    if text.count("{") > MAX_OBJECTS:
+        raise InputError(f"{name} is over the limit of {MAX_OBJECTS:,} segments and words")
     try:
         document = f'{{"segments": {text}}}' if text.lstrip().startswith("[") else text
         segments = Transcript.model_validate_json(document).segments

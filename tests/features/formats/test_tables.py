@@ -66,7 +66,13 @@ def test_a_doubtful_file_gets_its_line_and_cause(data, message):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("\N{MINUS SIGN}120.5", "utf-8"), ("Я плохо сплю и устаю", "cp1251"), ("我最近总是睡不着觉也不想吃饭", "gbk")],
+    [
+        ("\N{MINUS SIGN}120.5", "utf-8"),
+        ("Я плохо сплю и устаю", "cp1251"),
+        ("我最近总是睡不着觉也不想吃饭", "gbk"),
+        ("Nie mogę spać i czuję się źle", "cp1250"),
+        ("Δεν κοιμάμαι καλά", "cp1253"),
+    ],
 )
 def test_other_scripts_are_not_garbled(text, encoding):
     assert parse(f"id,text\na,{text}\n".encode(encoding)).texts("text") == [text]

@@ -135,6 +135,18 @@ CUE = "00:00:0{},000 --> 00:00:0{},000\n".format
             '"words": [{"word": "Only", "speaker": "A"}, {"word": "4"}]}]}',
             [("Only 4", "A", 1, 2)],
         ),
+        (
+            "t.srt",
+            f"1\n{CUE(1, 2)}Sam: Bad.\n\n2\n{CUE(2, 3)}>> Hopeless?\n\n3\n{CUE(3, 4)}Most days?",
+            [("Bad.", "Sam", 1, 2), ("Hopeless?", "", 2, 3), ("Most days?", "", 3, 4)],
+        ),
+        (
+            "zoom.srt",
+            f"1\n{CUE(1, 2)}Sam: I am\n\n2\n{CUE(2, 3)}Sam: tired.\n\n3\n{CUE(3, 4)}Why?",
+            [("I am tired.", "Sam", 1, 3), ("Why?", "", 3, 4)],
+        ),
+        ("t.txt", "[SPEAKER_01]: Bad.\nWhy?", [("Bad.", "SPEAKER_01", None, None), ("Why?", "", None, None)]),
+        ("t.csv", "speaker,text\nA,x\nTotal,", [("x", "A", None, None)]),
         ("whisper.tsv", "start\tend\ttext\n1000\t2500\tI slept well.\n", [("I slept well.", "", 1, 2.5)]),
         ("t.csv", "text\nNA\nnull\nNone\n", [(text, "", None, None) for text in ("NA", "null", "None")]),
         ("t.csv", "Name;Start;End;Text\nA;00:01:02,5;63,5;Fine", [("Fine", "A", 62.5, 63.5)]),
@@ -160,7 +172,6 @@ def test_what_other_readers_get_wrong(name, text, expected, saved):
         "Dr Lee (00:03): How are you?\nSam (00:07): Tired. The thing is: I worry.",
         "00:03 Dr Lee: How are you?\n00:07 Sam:Tired. The thing is: I worry.",
         "Dr Lee - How are you?\nSam - Tired. The thing is: I worry.",
-        "Dr Lee\tHow are you?\nSam\tTired. The thing is: I worry.",
         "Dr Lee\uff1aHow are you?\nSam\uff1aTired. The thing is: I worry.",
     ],
 )
@@ -172,6 +183,24 @@ def test_typed_transcripts_keep_their_speakers_apart(text):
 
 
 @pytest.mark.parametrize(
+    "form",
+    ["{1}: {2}", "{1} - {2}", "{1}\t{2}", "[{1}] {2}", "{1}\n{2}\n", "{0} {1}\n{2}", "{0}\t{1}\t{2}", "{1} {0}\n{2}"],
+)
+@pytest.mark.parametrize("names", [("Interviewer", "Participant"), ("He Wei", "Lee, Anna"), ("Speaker 1", "Speaker 2")])
+def test_other_ways_to_name_speakers(form, names):
+    turns = list(zip(["How are you?", "Around 4:30", "Why?", "Yes", "And?", "Yes"], names * 3, strict=True))
+    text = "\n".join(form.format(f"00:00:0{i}", name, said) for i, (said, name) in enumerate(turns))
+    assert [turn[:2] for turn in read("t.txt", text + "\nHe Wei stopped transcription")] == turns
+
+
+@pytest.mark.parametrize("name", ["He Wei", "So", "I 1", "Ann Lee [she/her]", "Ann Lee, PhD | Clinical trials office"])
+@pytest.mark.parametrize("file", ["zoom.vtt", "t.srt", "t.txt"])
+def test_a_recurring_name_may_have_any_shape(name, file):
+    turns = [(f"Turn {i}.", (name, "Sam")[i % 2], i, i + 1) for i in range(4)]
+    assert read(file, WRITERS[file](turns)) == turns
+
+
+@pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("t.srt", f"1\n{CUE(1, 2)}A: x\n\n2\n00:00:03,000 -> 00:00:04,000\nB: y", "line 6: a cue's times"),
@@ -180,8 +209,11 @@ def test_typed_transcripts_keep_their_speakers_apart(text):
         ("t.json", '{"segments": [\n{"text": }', "line 2"),
         ("t.json", '{"segments": [{"start": "soon"}]}', "segments.0.start"),
         ("t.json", "[" * 100_000, "not Whisper's JSON"),
-        ("t.csv", "Sprecher,text\nInterviewer,Well?\nSam,No.", "call that column `speaker`"),
+        ("t.csv", "Sprecher,text\nInterviewer,Well?\nSam,No.", "call it `speaker`"),
         ("t.csv", "speaker,text\nA,a\n,b\n,c\nB,d\n,e", "line 3: 3 rows have text and no `speaker`"),
+        ("t.csv", "Sprecher,text\nI,a\nP,b\nI,c\nP,d", "call it `speaker`"),
+        ("t.csv", "text," + ",".join(map(str, range(2000))), "2,000 columns"),
+        ("t.json", "[" + "{}," * 200_001, "over the limit"),
         ("t.docx", "PK", "is one of .csv"),
         ("t.txt", "A: x\n" * 5001, "the limit is 5000"),
         ("t.txt", "x" * (MAX_TRANSCRIPT_BYTES + 1), "over the limit of 20 MB"),
