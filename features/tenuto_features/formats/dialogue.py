@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from tenuto_core.interview import Utterance
+from tenuto_core.errors import InputError
+from tenuto_core.interview import MAX_CHARACTERS, Utterance
 from tenuto_features.formats.names import COLON, DASH, NAME, TITLE_LINES, is_capitalised, split_names
 from tenuto_features.formats.numbers import CLOCK, seconds
 
 SPAN = rf"(?P<start>{CLOCK})(?: ?(?:-+>?|\u2013) ?(?P<end>{CLOCK}))?"
 TIME_FIRST = re.compile(rf"(?P<bracket>[\[(])?{SPAN}[\])]?(?:\s+-)?\s*")  # [00:01:02] Name: text
 TIME_AFTER = re.compile(rf"{NAME}\s*(?:[\[(]|(?<=\s)){SPAN}[\])]?\s*(?::\s+|:?$)")  # Name (01:02): text, or a heading
+PADDING = re.compile(r"[^\S\n]{9,}")  # the patterns above would try each of its lengths
 LIKE_SPEECH = re.compile(rf".*\w {CLOCK}")  # Around 4:30
 MEETING_NOTICE = re.compile(r".{1,100} (started|stopped) transcription|Meeting ended after .*")
 WHISPERX = re.compile(r"^\[SPEAKER_\d+\]:", re.MULTILINE)  # it names the speaker of each line, if it knows
@@ -20,6 +22,8 @@ Times = tuple[float | None, float | None]
 
 def parse_dialogue(text: str) -> list[Utterance]:
     """Where speakers are named, a line with no name continues the one above, and a title above them all is dropped."""
+    if len(text := PADDING.sub("  ", text)) > 2 * MAX_CHARACTERS:  # half of it may be names and times
+        raise InputError(f"the limit is {MAX_CHARACTERS:,} characters of speech")
     lines = [line for line in map(str.strip, text.split("\n")) if line and not MEETING_NOTICE.fullmatch(line)]
     headings = Counter(match["name"] for match in map(TIME_AFTER.match, lines) if match)
     timed = [_without_time(line, headings) for line in lines]

@@ -1,7 +1,7 @@
 """Many rows of numbers, a block at a time. Plain cells are read by `scan`, and any other as in a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_core.errors import InputError
+from tenuto_core.parallel import on_threads
 from tenuto_features.formats.files import MAX_FRAMES_BYTES, File
 from tenuto_features.formats.numbers import has_decimal_commas, number
 from tenuto_features.formats.tables import check_fields, records
@@ -38,23 +39,27 @@ class Grid:
 
     def timed(self, columns: Sequence[int]) -> tuple[FloatArray, IntArray]:
         """These columns of every row, with NaN for blanks, and each row's line: (F, C) and (F,)."""
-        parts = [(self._parse(b.data, b.starts, b.lines, columns, np.float64), b.lines) for b in self._blocks()]
+        parts = on_threads(lambda block: (self._parse(block, columns, np.float64), block.lines), self._blocks())
         values, lines = map(np.concatenate, zip(*parts, strict=True))
         return values, lines
 
     def untimed(self, keep: NDArray[np.bool]) -> FloatArray:
-        """The rows that `keep` marks, of `MAX_FRAMES`. Only its place gives a row's time, so empty rows matter."""
-        parts, rows, hollow = [], 0, []
+        """The rows that `keep` marks, of `MAX_FRAMES`."""
+        columns = range(len(self.header))
+        return np.concatenate(list(on_threads(lambda block: self._parse(block, columns, np.float32), self._kept(keep))))
+
+    def _kept(self, keep: NDArray[np.bool]) -> Iterator[Block]:
+        """Only its place gives a row's time, so empty rows matter."""
+        rows, hollow = 0, []
         for block in self._blocks():
             kept, rows = keep[rows : rows + len(block.starts)], rows + len(block.starts)
-            parts.append(self._parse(block.data, block.starts[kept], block.lines[kept], range(len(self.header))))
+            yield replace(block, starts=block.starts[kept], lines=block.lines[kept])
             hollow += block.hollow
             if len(hollow) > MAX_HOLLOW and hollow[MAX_HOLLOW] < block.lines.max(initial=0):
                 raise InputError(
                     f"{self.file.name}, line {hollow[0]}: many rows are empty, and a frame's place gives its time: "
                     "remove them, or fill them with NaN if they are frames"
                 )
-        return np.concatenate(parts)
 
     def cells(self, text: str, line: int) -> list[str]:
         """One row, checked against the header."""
@@ -85,10 +90,10 @@ class Grid:
         if not rows:
             raise InputError(f"{self.file.name} has no frames")
 
-    def _parse(
-        self, data: bytes, starts: IntArray, lines: IntArray, columns: Sequence[int], dtype: DTypeLike = np.float32
-    ) -> FloatArray:
+    def _parse(self, block: Block, columns: Sequence[int], dtype: DTypeLike) -> FloatArray:
         from tenuto_features.formats.scan import UNREAD, scan
+
+        data, starts, lines = block.data, block.starts, block.lines
 
         def cells(row: int) -> list[str]:
             return self.cells(data[starts[row] : data.index(b"\n", starts[row])].decode(), int(lines[row]))
