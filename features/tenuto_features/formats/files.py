@@ -1,6 +1,7 @@
 """A file on disk, in an archive or in a request, and how large it may be."""
 
 import io
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -60,6 +61,15 @@ class File:
     def text(self, limit: int) -> str:
         with self.lines(limit, sample=limit) as stream:
             return stream.read()
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """Whole lines, each ending in `\\n`, for reading numbers. Digits need no decoding, unless in UTF-16."""
+        with self.lines(MAX_FRAMES_BYTES) as text:
+            wide, raw = text.encoding.lower().startswith("utf-16"), text.buffer
+            while data := (text.read(size) + text.readline()).encode() if wide else raw.read(size) + raw.readline():
+                if b"\r" in data:
+                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                yield (data if data.endswith(b"\n") else data + b"\n").removeprefix(BOM_UTF8)
 
     @contextmanager
     def lines(self, limit: int, sample: int = 20_000) -> Iterator[io.TextIOWrapper]:

@@ -10,13 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_core.errors import InputError
 from tenuto_core.parallel import on_threads
-from tenuto_features.formats.files import MAX_FRAMES_BYTES, File
+from tenuto_features.formats.files import File
 from tenuto_features.formats.numbers import has_decimal_commas, number
 from tenuto_features.formats.tables import check_fields, records
 
 MAX_FRAMES = 2_000_000  # five and a half hours, at 100 a second
 MAX_HOLLOW = 10  # rows; so few move the times by no more than a tenth of a second
-BLOCK = 2**21  # characters
+BLOCK = 2**21  # bytes
 SAMPLE = 50  # rows of a block that decide its decimal mark
 BLANK = b' \t\n,;|"'
 IS_BLANK = np.array([code in BLANK for code in range(256)])
@@ -68,25 +68,21 @@ class Grid:
         return cells
 
     def _blocks(self) -> Iterator[Block]:
-        seen, rows = self.above, 0
-        with self.file.lines(MAX_FRAMES_BYTES) as stream:
-            for _ in range(self.above):
-                stream.readline()
-            while text := stream.read(BLOCK):
-                text += stream.readline()
-                data = (text if text.endswith("\n") else text + "\n").encode()
-                codes = np.frombuffer(data, np.uint8)
-                edges = np.append(0, np.flatnonzero(codes == ord("\n")) + 1)
-                filled, hollow = ~IS_BLANK[codes[edges[:-1]]], []
-                lines = seen + 1 + np.arange(len(filled))
-                if lines[-1] > MAX_FRAMES:
-                    raise InputError(f"{self.file.name} is over the limit of {MAX_FRAMES:,} frames")
-                for i in np.flatnonzero(~filled):
-                    filled[i] = bool((row := data[edges[i] : edges[i + 1]]).strip(BLANK))
-                    if not filled[i] and self.separator.encode() in row:
-                        hollow.append(lines[i])
-                yield Block(data, edges[:-1][filled], lines[filled], hollow)
-                seen, rows = seen + len(filled), rows + filled.sum()
+        seen, rows = 0, 0
+        for data in self.file.blocks(BLOCK):
+            codes = np.frombuffer(data, np.uint8)
+            ends = codes == ord("\n")
+            if seen + np.count_nonzero(ends) > MAX_FRAMES:
+                raise InputError(f"{self.file.name} is over the limit of {MAX_FRAMES:,} frames")
+            edges = np.append(0, np.flatnonzero(ends) + 1)
+            lines, filled, hollow = seen + np.arange(1, len(edges)), ~IS_BLANK[codes[edges[:-1]]], []
+            for i in np.flatnonzero(~filled):
+                filled[i] = bool((row := data[edges[i] : edges[i + 1]]).strip(BLANK))
+                if not filled[i] and self.separator.encode() in row:
+                    hollow.append(lines[i])
+            filled &= lines > self.above
+            yield Block(data, edges[:-1][filled], lines[filled], hollow)
+            seen, rows = seen + len(filled), rows + filled.sum()
         if not rows:
             raise InputError(f"{self.file.name} has no frames")
 
@@ -96,7 +92,9 @@ class Grid:
         data, starts, lines = block.data, block.starts, block.lines
 
         def cells(row: int) -> list[str]:
-            return self.cells(data[starts[row] : data.index(b"\n", starts[row])].decode(), int(lines[row]))
+            return self.cells(
+                data[starts[row] : data.index(b"\n", starts[row])].decode(errors="replace"), int(lines[row])
+            )
 
         comma = has_decimal_commas(chain.from_iterable(map(cells, range(min(len(starts), SAMPLE)))), self.separator)
         mark = "," if comma and self.separator != "," else "."
