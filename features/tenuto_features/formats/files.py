@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import chardet
 
@@ -65,7 +65,7 @@ class File:
     def blocks(self, size: int) -> Iterator[bytes]:
         """Whole lines, each ending in `\\n`, for reading numbers. Digits need no decoding, unless in UTF-16."""
         with self.lines(MAX_FRAMES_BYTES) as text:
-            wide, raw = text.encoding.lower().startswith("utf-16"), text.buffer
+            wide, raw = text.encoding.lower().startswith("utf-16"), cast(BinaryIO, text.buffer)
             while data := (text.read(size) + text.readline()).encode() if wide else raw.read(size) + raw.readline():
                 if b"\r" in data:
                     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
