@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.scale import Scale
@@ -22,11 +23,11 @@ class Cohort:
     rows: Callable[[Record], FloatArray]  # a record's voice, (T, C)
     settings: Settings
 
-    @property
+    @cached_property
     def with_words(self) -> list[Record]:
         return [record for record in self.records if record.interview.turns]
 
-    @property
+    @cached_property
     def with_voice(self) -> list[Record]:
         return [record for record in self.records if record.channels]
 

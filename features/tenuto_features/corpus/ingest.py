@@ -86,13 +86,13 @@ def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Re
 
 def _move_in(record: Record, staged: Path, stored: Path) -> None:
     if not staged.exists() and stored.exists():  # its files are as they were
-        return store.write_record(stored, record)
+        store.write_record(stored, record)
+        return
     staged.mkdir(exist_ok=True)
     store.write_record(staged, record)
     if stored.exists():
         stored.rename(f"{staged}.old")
     staged.rename(stored)
-    return None
 
 
 def _replacements(fresh: Sequence[Record], before: dict[str, Record]) -> Iterator[Finding]:

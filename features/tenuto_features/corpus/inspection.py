@@ -1,7 +1,6 @@
 """How one file is read, for a user to check before they trust it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -26,9 +25,12 @@ def inspect(path: Path, reading: Reading) -> dict[str, Any]:
     said, corrections = read_said(file)
     theirs: list[Utterance] = []
     named = bool(reading.participant or reading.interviewers)
-    with suppress(*[] if named else [InputError]):
+    try:
         roles = with_roles(said, reading.participant, reading.interviewers)
         theirs = [u for u, role in zip(said, roles, strict=True) if role.speaker == PARTICIPANT]
+    except InputError:
+        if named:  # otherwise every speaker is shown, so that the user can choose
+            raise
     return {
         "speakers": _speakers(said),
         "participant": next(iter(_speakers(theirs)), None),

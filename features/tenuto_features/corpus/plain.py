@@ -17,7 +17,7 @@ from tenuto_features.formats.files import File, visible
 from tenuto_features.formats.tables import TEXT, Table, header_keys, read_table
 
 OWN = Source("own")
-TABLES = ("labels", "utterances", "acoustics")
+TABLES = ("utterances", "acoustics")
 FOLDERS = ("transcripts", "acoustics", "gaze")
 NOT_INTERVIEWS = ("readme", "licence", "license", "labels.")
 
@@ -25,7 +25,7 @@ Parts = dict[str, list[Part]]  # by id; an interview must have one
 
 
 def has_layout(folder: Path) -> bool:
-    return any(_table_in(folder, name) for name in TABLES[1:]) or any(_files_in(folder, name) for name in FOLDERS)
+    return any(_table_in(folder, name) for name in TABLES) or any(_files_in(folder, name) for name in FOLDERS)
 
 
 def label_rows(folder: Path) -> dict[str, Table]:

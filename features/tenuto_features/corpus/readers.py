@@ -15,12 +15,14 @@ def open_corpus(path: Path, reading: Reading, labelled: bool = True) -> Corpus:
     """A corpus in any layout, one DAIC interview, or a lone file."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if not (path.is_dir() and plain.has_layout(path)) and (interviews := daic.interviews_at(path)):
+    if path.is_dir() and plain.has_layout(path):
+        return plain.read_folder(path, reading)
+    if interviews := daic.interviews_at(path):
         return daic.read_corpus(path, interviews, reading, labelled)
     if path.is_file():
         return plain.read_lone_file(path, reading)
-    corpus = (None if plain.has_layout(path) else daic.read_split_files(path)) or plain.read_folder(path, reading)
-    if not (corpus.recordings or corpus.labels or corpus.faults or plain.has_layout(path)):
+    corpus = daic.read_split_files(path) or plain.read_folder(path, reading)
+    if not (corpus.recordings or corpus.labels or corpus.faults):
         raise InputError(f"{path} is no corpus: it has no labels, transcripts, acoustics or DAIC `ID_P`")
     return corpus
 

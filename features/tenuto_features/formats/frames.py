@@ -46,19 +46,18 @@ def is_frames(file: File) -> bool:
     """By its first lines or, where it has no header, perhaps by its name."""
     if keys := header_keys(file, TIME):
         return len(keys) > 1 and not keys.intersection(TEXT)
-    return _untimed_channels(file, file.head) is not None
+    return _untimed_channels(file) is not None
 
 
 def read_frames(file: File, turns: Sequence[Utterance] | None = None) -> Frames:
     """Given `turns`, frames outside them may be left out."""
-    head = file.head
     try:
-        above, separator = find_header(head, file.name, TIME)
+        above, separator = find_header(file.head, file.name, TIME)
     except NoHeaderError:
-        if channels := _untimed_channels(file, head):
-            return _untimed(file, head, channels, turns)
+        if channels := _untimed_channels(file):
+            return _untimed(file, channels, turns)
         raise
-    _, header = next(records(head[above:], file.name, separator, above + 1))
+    _, header = next(records(file.head[above:], file.name, separator, above + 1))
     header = header[: max(i for i, cell in enumerate(header) if cell) + 1]
     if FACE[0] in map(key_of, header):
         header = _face_header(header)
@@ -75,21 +74,21 @@ def frames_of(table: Table) -> Frames:
     return _timed(table.name, table.header, read)
 
 
-def _untimed_channels(file: File, head: list[str]) -> tuple[str, ...] | None:
+def _untimed_channels(file: File) -> tuple[str, ...] | None:
     """Under any other name, rows of numbers below a header are utterances, and five columns could be anything."""
     if file.path.stem.endswith("formant"):
         return FORMANT
-    first = next((line for line in head if line.count(_separator(line)) > 2 and re.search(r"\w", line)), "")
+    first = next((line for line in file.head if line.count(_separator(line)) > 2 and re.search(r"\w", line)), "")
     return COVAREP if file.path.stem.endswith("covarep") or len(_numbers_in(first)) == len(COVAREP) else None
 
 
-def _untimed(file: File, head: list[str], channels: tuple[str, ...], turns: Sequence[Utterance] | None) -> Frames:
+def _untimed(file: File, channels: tuple[str, ...], turns: Sequence[Utterance] | None) -> Frames:
     numbered = list(map(str, range(len(channels))))  # the header that pandas gives such a file
-    above = next((i for i, row in enumerate(map(_numbers_in, head)) if len(row) > 2 and row != numbered), None)
+    above = next((i for i, row in enumerate(map(_numbers_in, file.head)) if len(row) > 2 and row != numbered), None)
     if above is None:
         raise InputError(f"{file.name} does not begin with rows of {len(channels)} numbers")
     keep = np.ones(MAX_FRAMES, bool) if turns is None else _within(turns)
-    values = Grid(file, channels, _separator(head[above]), above).untimed(keep)
+    values = Grid(file, channels, _separator(file.head[above]), above).untimed(keep)
     values[~values.any(axis=1)] = np.nan  # scrubbed
     if channels == COVAREP:
         values[np.ix_(values[:, COVAREP.index("VUV")] == 0, VOICED_ONLY)] = np.nan

@@ -57,11 +57,11 @@ class Table:
                 raise self.error(row, f"`{key}` {fault}") from None
         return numbers
 
-    def by_id(self, key: str = "id") -> dict[str, "Table"]:
+    def by_id(self) -> dict[str, "Table"]:
         groups: dict[str, Table] = {}
-        for row, name in enumerate(self.texts(key)):
+        for row, name in enumerate(self.texts("id")):
             if not name:
-                raise self.error(row, f"`{key}` is blank")
+                raise self.error(row, "`id` is blank")
             if name not in groups:
                 groups[name] = replace(self, rows=[], lines=[])
             groups[name].rows.append(self.rows[row])
