@@ -23,8 +23,8 @@ lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
 		--custom-compile-command 'make lock' --output-file constraints.txt pyproject.toml
 
-# The two YAML files are copied in as the templates of `tenuto init`.
-$(INSTALLED): pyproject.toml constraints.txt dvc.yaml params.yaml
+# The YAML files are copied in, as the templates of `tenuto init` and the named sweeps.
+$(INSTALLED): pyproject.toml constraints.txt dvc.yaml params.yaml $(wildcard training/sweeps/*.yaml)
 	@$(PYTHON) -c 'import sys; sys.exit("Tenuto needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'

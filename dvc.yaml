@@ -29,7 +29,7 @@ stages:
     cmd: tenuto stage severity
     deps: [data/raw, data/embeddings, reports/training.sha256]
     params: [scale, severity]
-    outs: [models/severity]
+    outs: [models/severity, data/held_out]
     metrics: [reports/severity.json]
   risk:
     cmd: tenuto stage risk

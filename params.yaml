@@ -6,6 +6,7 @@ scale: phq8  # phq8, phq9, or "LOW:HIGH:CUTOFF" in quotes
 encoder:
   name: sentence-transformers/all-MiniLM-L6-v2  # on Hugging Face, or a folder
   revision: main  # for a folder, change this when its files change
+  pooling: mean  # mean, or a sentence encoder's own; or cls, the first token's vector
   languages: []  # ISO 639-1 codes; empty takes them from the model card, or else from the corpus
 
 features:

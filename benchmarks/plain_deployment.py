@@ -20,12 +20,12 @@ class Plain:
         import torch
         from sentence_transformers import SentenceTransformer
 
-        from tenuto_training.severity.network import Network
+        from tenuto_training.severity.network import CausalNetwork
 
         torch.set_num_threads(os.cpu_count() or 1)
         bundle = Bundle.load(folder)
         self.encoder = SentenceTransformer(bundle.config["encoder"]["name"])
-        self.network = Network(len(bundle.tensors["linear"]) - 1, bundle.config["hidden"]).eval()
+        self.network = CausalNetwork(bundle.tensors["regressors.landmarks"].shape[1], bundle.config["hidden"]).eval()
         weights = under(bundle.config["networks"][0], bundle.tensors)
         self.network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
@@ -34,9 +34,8 @@ class Plain:
 
         texts = [utterance["text"] for utterance in (await request.json())["utterances"]]
         with torch.inference_mode():
-            mean, log_sigma = self.network(self.encoder.encode(texts, convert_to_tensor=True).cpu()[None])[
-                0, -1
-            ].tolist()
+            rows = torch.nn.functional.pad(self.encoder.encode(texts, convert_to_tensor=True).cpu(), (0, 1), value=1)
+            mean, log_sigma = self.network(rows[None], torch.tensor([len(rows)]))[0, -1, :2].tolist()
         return {"mean": mean, "log_sigma": log_sigma}
 
 

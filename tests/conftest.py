@@ -39,7 +39,14 @@ def minilm():
     from tenuto_core.settings import EncoderSettings
     from tenuto_features.text.source import resolve
 
-    return resolve(EncoderSettings(name="all-MiniLM-L6-v2", revision="main", languages=[]))
+    return resolve(EncoderSettings(name="all-MiniLM-L6-v2", revision="main", pooling="mean", languages=[]))
+
+
+@pytest.fixture(scope="session")
+def severity_trained():
+    from planted import text_examples, train_severity
+
+    return train_severity(text_examples())
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,9 @@ import numpy as np
 from tenuto.demo.corpus import TOPICS
 from tenuto_core.settings import read_settings
 from tenuto_core.workspace import Workspace
+from tenuto_features.text.source import EncoderSource
 from tenuto_training.risk import training
+from tenuto_training.severity import training as severity
 from tenuto_training.trials import Example, sweep_here
 
 SETTINGS = read_settings(Path(__file__).parents[1] / "params.yaml")
@@ -31,6 +33,26 @@ def voice_examples(people=80, seed=0, signal=True):
 
 def train_risk(examples):
     return training.train(examples, SETTINGS.scale, CHANNELS, SETTINGS.risk, sweep_here)
+
+
+def text_examples(people=150, seed=0, signal=1.0, lengths=(10, 20)):
+    """The first coordinate of each vector rises with the score. The texts are noise."""
+    random = np.random.default_rng(seed)
+    made = []
+    for i, score in enumerate(random.binomial(24, random.beta(2, 3, people)).tolist()):
+        rows = random.normal(size=(random.integers(*lengths), 16))
+        rows[:, 0] += signal * (score - 10 + random.normal(0, 2)) / 8
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        texts = [" ".join(words) for words in random.choice(list("abcdefgh"), (len(rows), 15))]
+        made.append(Example(f"p{i}", i % 5 == 0, rows.astype(np.float32), score, texts, dev=i % 5 == 1))
+    return made
+
+
+def train_severity(examples):
+    """With one small network for each fold."""
+    grid = SETTINGS.severity.grid.model_copy(update={"hidden": [16]})
+    quick = SETTINGS.severity.model_copy(update={"seeds": [0], "epochs": 8, "folds": 3, "grid": grid})
+    return severity.train(examples, SETTINGS.scale, EncoderSource("none", "0", ("en",), "mean"), quick, sweep_here)
 
 
 def write(folder, files):

@@ -13,9 +13,9 @@ import psutil
 TENUTO = (sys.executable, "-m", "tenuto")
 
 
-def tenuto(*arguments, code=0):
+def tenuto(*arguments, code=0, program=TENUTO, env=None):
     """What the command prints with `--json`, or its one line of error."""
-    done = subprocess.run([*TENUTO, *map(str, arguments), "--json"], capture_output=True, text=True)
+    done = subprocess.run([*program, *map(str, arguments), "--json"], capture_output=True, text=True, env=env)
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done.stderr.splitlines()[-1] if code else json.loads(done.stdout)

@@ -32,15 +32,32 @@ def crps(probabilities: FloatArray, observed: IntArray) -> FloatArray:
     return np.asarray(((probabilities.cumsum(-1) - reached) ** 2).sum(-1))
 
 
+def central_share(probabilities: FloatArray, observed: IntArray, level: float) -> FloatArray:
+    """The chance that each randomised PIT value lies in the central `level`: (N, K) and N indices -> (N,).
+
+    Its mean is `level` for a calibrated model. The coverage of whole-number intervals is higher by design.
+    """
+    mass = probabilities[np.arange(len(observed)), observed].clip(1e-12)
+    below = probabilities.cumsum(-1)[np.arange(len(observed)), observed] - mass
+    low, high = (np.clip((end - below) / mass, 0, 1) for end in ((1 - level) / 2, (1 + level) / 2))
+    return np.asarray(high - low)
+
+
+def summarise(probabilities: FloatArray, scale: Scale) -> list[dict[str, Any]]:
+    """The median, moments and intervals of each distribution: (N, K)."""
+    medians, (means, sds) = scale.low + quantile(probabilities, 0.5), moments(probabilities, scale)
+    ends = scale.low + np.array([interval(probabilities, level) for level in LEVELS]).transpose(2, 0, 1)
+    return [
+        {"score": score, "mean": mean, "sd": sd, "intervals": dict(zip(map(str, LEVELS), pairs, strict=True))}
+        for score, mean, sd, pairs in zip(medians.tolist(), means.tolist(), sds.tolist(), ends.tolist(), strict=True)
+    ]
+
+
 def describe(probabilities: FloatArray, scale: Scale) -> dict[str, Any]:
     """The numbers of a `severity` answer, from one distribution: (K,)."""
-    mean, sd = moments(probabilities, scale)
     bands = np.add.reduceat(probabilities, [start - scale.low for start in scale.bands.values()])
     return {
-        "score": scale.low + int(quantile(probabilities, 0.5)),
-        "mean": float(mean),
-        "sd": float(sd),
-        "intervals": {str(level): [scale.low + int(end) for end in interval(probabilities, level)] for level in LEVELS},
+        **summarise(probabilities[None], scale)[0],
         "bands": dict(zip(scale.bands, bands.tolist(), strict=True)),
         "p_at_cutoff": float(probabilities[scale.cutoff - scale.low :].sum()),
         "probabilities": probabilities.tolist(),

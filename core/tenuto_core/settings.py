@@ -25,6 +25,7 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.scale import Scale
 
 T = TypeVar("T")
+S = TypeVar("S", bound="Section")
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda values: list(dict.fromkeys(values)))]
 Folds = Annotated[int, Field(ge=3, le=10)]
 
@@ -52,6 +53,7 @@ class Grid(Section):
 class EncoderSettings(Section):
     name: str
     revision: str
+    pooling: Literal["mean", "cls"]
     languages: list[Annotated[str, Field(pattern="^[a-z]{2,3}$")]]
 
 
@@ -102,11 +104,21 @@ class Settings(Section):
 
 
 def read_settings(path: Path) -> Settings:
+    return checked(Settings, read_yaml(path.read_bytes(), path), path)
+
+
+def read_yaml(content: bytes | str, origin: object) -> Any:
     try:
-        return Settings.model_validate(YAML(typ="safe").load(path.read_bytes()))
+        return YAML(typ="safe").load(content)
     except YAMLError as error:
-        raise TenutoError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise TenutoError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def checked(kind: type[S], given: Any, origin: object) -> S:
+    """These settings, typed, or an error that names their origin and the first key at fault."""
+    try:
+        return kind.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "top level"
-        raise TenutoError(f"{path}: {where}: {first['msg'].removeprefix('Value error, ')}") from None
+        raise TenutoError(f"{origin}: {where}: {first['msg'].removeprefix('Value error, ')}") from None

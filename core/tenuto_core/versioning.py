@@ -30,8 +30,17 @@ COMMITTED = (
     "reports/training.sha256",
 )
 # Not `/data/*`, even with an exception for raw.dvc: DVC would overlook that file, and never push the corpus.
-IGNORED = (f"/{PRIVATE}/", "/data/raw", "/data/embeddings", "/data/acoustics", "/models/", "/reports/*.json")
-BUSY = "another `ingest`, `exclude` or `train` is running in this workspace: wait for it to end"
+IGNORED = (
+    f"/{PRIVATE}/",
+    "/data/raw",
+    "/data/embeddings",
+    "/data/acoustics",
+    "/data/held_out",
+    "/models/",
+    "/reports/*.json",
+    "/reports/*.html",
+)
+BUSY = "another `ingest`, `exclude`, `train` or `sweep` is running in this workspace: wait for it to end"
 
 
 def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | None = None) -> Workspace:
@@ -39,9 +48,9 @@ def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | No
     root = workspace.root
     if workspace.exists():
         raise TenutoError(f"{root} is already a workspace: change its settings in params.yaml")
-    templates = {name: _template(name) for name in ("dvc.yaml", "params.yaml")}
-    for name, template in templates.items():
-        if (root / name).exists() and (root / name).read_bytes() != template:
+    templates = {name: template(name).read_bytes() for name in ("dvc.yaml", "params.yaml")}
+    for name, content in templates.items():
+        if (root / name).exists() and (root / name).read_bytes() != content:
             raise TenutoError(f"{root} has a {name} of its own: choose another folder")
     if not shutil.which("git"):
         raise TenutoError("git is not on the PATH: install it")
@@ -137,5 +146,6 @@ def _git(workspace: Workspace, *arguments: str) -> str:
     return done.stdout
 
 
-def _template(name: str) -> bytes:
-    return Path(str(distribution("tenuto").locate_file(f"tenuto_template/{name}"))).read_bytes()
+def template(name: str) -> Path:
+    """A file or folder that is installed with Tenuto."""
+    return Path(str(distribution("tenuto").locate_file(f"tenuto_template/{name}")))

@@ -13,6 +13,6 @@ class Model:
     version: int
     scorer: Scorer
 
-    def predict(self, interview: Interview) -> dict[str, Any]:
+    def predict(self, interview: Interview, trajectory: bool = False) -> dict[str, Any]:
         """The answer that HTTP gives, with the interview's `id` in place of `prediction_id`. It is not recorded."""
-        return {"id": interview.id, **self.scorer.predict(interview).answer(self.name, self.version)}
+        return {"id": interview.id, **self.scorer.predict(interview, trajectory).answer(self.name, self.version)}

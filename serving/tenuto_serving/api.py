@@ -27,7 +27,7 @@ SCOPES = {"/v1/severity": "predict", "/v1/risk": "predict", "/v1/labels": "label
 
 
 class Endpoint(Protocol):
-    async def predict(self, interview: Interview) -> tuple[int, Prediction]: ...
+    async def predict(self, interview: Interview, trajectory: bool) -> tuple[int, Prediction]: ...
 
     async def version(self) -> int | None: ...
 
@@ -48,7 +48,7 @@ def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], rout
     readers = asyncio.Semaphore(MAX_READERS)
 
     async def answer(model: str, body: InterviewBody, interview: Interview) -> dict[str, Any]:
-        number, prediction = await models[model].predict(interview)
+        number, prediction = await models[model].predict(interview, body.trajectory)
         return await run_in_threadpool(record_answer, ledger, model, number, prediction, body.context())
 
     async def upload(request: Request) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class InterviewBody(Body):
     attributes: Annotated[dict[Name, Annotated[str, Field(max_length=200)] | StrictBool], Field(max_length=50)] = {}
     monitored: StrictBool = True
     retain: Literal[False] = False
-    trajectory: Literal[False] = False
+    trajectory: StrictBool = False
 
     def context(self) -> Context:
         at = self.interviewed_at.timestamp() if self.interviewed_at else time.time()

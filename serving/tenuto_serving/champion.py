@@ -30,10 +30,10 @@ class Champion:
         self._why_not = ""
         record_not_serving(self._ledger, model)
 
-    def predict(self, interview: Interview) -> tuple[int, Prediction]:
+    def predict(self, interview: Interview, trajectory: bool = False) -> tuple[int, Prediction]:
         if (current := self._current) is None:
             raise NotReadyError(self._why_not)
-        return current[0], current[1].predict(interview)
+        return current[0], current[1].predict(interview, trajectory)
 
     def version(self) -> int | None:
         return current[0] if (current := self._current) else None

@@ -32,10 +32,10 @@ class ModelReplica:
         self._champion = Champion(workspace, model)
         self._champion.follow()
 
-    async def predict(self, interview: Interview) -> tuple[int, Prediction] | TenutoError:
+    async def predict(self, interview: Interview, trajectory: bool) -> tuple[int, Prediction] | TenutoError:
         """A user's mistake is returned, not raised, so that Serve does not log it as a fault."""
         try:
-            return await run_in_threadpool(self._champion.predict, interview)
+            return await run_in_threadpool(self._champion.predict, interview, trajectory)
         except TenutoError as error:
             return error
 
@@ -49,8 +49,8 @@ class RemoteModel:
     def __init__(self, handle: DeploymentHandle[Any]) -> None:
         self._handle = handle
 
-    async def predict(self, interview: Interview) -> tuple[int, Prediction]:
-        result: tuple[int, Prediction] = await self._call("predict", interview)
+    async def predict(self, interview: Interview, trajectory: bool) -> tuple[int, Prediction]:
+        result: tuple[int, Prediction] = await self._call("predict", interview, trajectory)
         return result
 
     async def version(self) -> int | None:

@@ -38,3 +38,10 @@ def test_crps_is_its_definition_by_expectations(seed, observed):
 def test_a_bad_scale_is_refused(text):
     with pytest.raises(ValueError, match="LOW:HIGH:CUTOFF"):
         Scale.parse(text)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.5, 0.68, 0.9]))
+def test_a_calibrated_model_has_its_level_of_pit_values_in_the_centre(seed, level):
+    truth = np.random.default_rng(seed).dirichlet(np.full(25, 0.5))
+    shares = distribution.central_share(np.tile(truth, (25, 1)), np.arange(25), level)
+    assert truth @ shares == pytest.approx(level)

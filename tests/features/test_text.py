@@ -3,9 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tenuto_core.settings import EncoderSettings
 from tenuto_features.text.backends import openvino_encoder, torch_encoder
 from tenuto_features.text.encoder import batches
-from tenuto_features.text.language import count_words, uncovered_language
+from tenuto_features.text.grams import character_grams
+from tenuto_features.text.language import count_words, tokens, uncovered_language
+from tenuto_features.text.source import resolve
 
 TEXTS = ["No.", "I have not slept properly since the spring, and it shows.", "No.", "Work is fine, " * 20, "Café?"]
 
@@ -28,6 +31,33 @@ def test_vectors_match_sentence_transformers(encoder, minilm):
 
     expected = SentenceTransformer(minilm.name, revision=minilm.revision).encode(TEXTS)
     assert (encoder.embed(TEXTS) * expected).sum(1).min() > 0.9995
+
+
+def test_no_vector_depends_on_its_batch_mates(encoder):
+    texts = [" ".join(TEXTS[1].split()[:count]) for count in range(1, 12)] + TEXTS
+    np.testing.assert_allclose(encoder.embed(texts), [encoder.embed([text])[0] for text in texts], atol=1e-5)
+
+
+def test_cls_pooling_gives_the_first_tokens_vector():
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    source = resolve(
+        EncoderSettings(name="google-bert/bert-base-uncased", revision="main", pooling="cls", languages=[])
+    )
+    batch = AutoTokenizer.from_pretrained(source.name)(TEXTS, padding=True, return_tensors="pt")
+    with torch.inference_mode():
+        expected = AutoModel.from_pretrained(source.name)(**batch).last_hidden_state[:, 0].numpy()
+    errors = np.linalg.norm(openvino_encoder(source).embed(TEXTS) - expected, axis=1)
+    assert (errors < 0.03 * np.linalg.norm(expected, axis=1)).all()
+
+
+@given(st.lists(st.text("ab 睡É.", max_size=12), min_size=1, max_size=5))
+def test_each_text_has_a_column_for_each_of_its_runs_of_characters(texts):
+    plain = [f" {' '.join(tokens(text))} " for text in texts]
+    runs = [{text[i : i + size] for size in range(1, 6) for i in range(len(text) - size + 1)} for text in plain]
+    grams = character_grams(texts)
+    assert (grams @ grams.T).toarray().tolist() == [[len(a & b) for b in runs] for a in runs]
 
 
 def test_the_end_of_a_long_utterance_counts(encoder):

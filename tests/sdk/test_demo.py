@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -65,7 +66,11 @@ def demo(tmp_path_factory, minilm):
         "RAY_ADDRESS": "127.0.0.1:1",
     }
     with serving("demo", program=[program], cwd=folder, env=environment) as shown:
-        yield shown | {"root": folder / "tenuto-demo", "outside": folder / "outside.log"}
+        yield shown | {
+            "root": folder / "tenuto-demo",
+            "outside": folder / "outside.log",
+            "run": partial(tenuto, program=[program], env=environment),
+        }
 
 
 def test_both_models_found_the_planted_signal(demo):
@@ -87,6 +92,32 @@ def test_every_interface_gives_the_same_answer(demo, model, body, figure):
     uploaded = client(demo["api"], demo["key"]).post(f"/v1/{model}", files=files).json()
     assert command.keys() == python.keys() == over_http.keys() - {"prediction_id"} | {"id"}
     assert [command[figure], python[figure], uploaded[figure]] == pytest.approx([over_http[figure]] * 3, abs=1e-4)
+
+
+def test_a_trajectory_has_an_entry_for_each_turn_that_later_ones_do_not_change(demo):
+    path, api = demo["root"] / "data" / "synthetic" / "9120_P", client(demo["api"], demo["key"])
+    said = [{"speaker": "participant", "text": "Um."}, *text_body(read_interview(path))["utterances"]]
+    whole, part = (
+        api.post("/v1/severity", json={"utterances": each, "trajectory": True}).json() for each in (said, said[:15])
+    )
+    assert len(whole["trajectory"]) == len(whole["attention"]) == len(read_interview(path).turns) + 1
+    for figure in ("score", "mean", "sd", "attention"):
+        early = [entry[figure] for entry in whole["trajectory"][:8]]
+        assert early == pytest.approx([entry[figure] for entry in part["trajectory"]], abs=1e-4)
+    assert all(whole["trajectory"][-1][figure] == pytest.approx(whole[figure]) for figure in ("score", "mean", "sd"))
+    [command] = tenuto("-C", demo["root"], "predict", "severity", path, "--trajectory")
+    assert command["settled_at"] == whole["settled_at"] - 1
+    assert "trajectory" not in api.post("/v1/severity", json={"utterances": said}).json()
+
+
+def test_a_paper_sweep_on_daic_stands_beside_the_published_figures_and_is_reported(demo):
+    quick = ["--set", "hidden=4", "epochs=1", "--seeds", 0, 1]
+    result = demo["run"]("-C", demo["root"], "sweep", "paper-main", *quick)
+    assert [row["status"] for row in result["rows"]] == ["skipped", "skipped", "finished", "finished"]
+    assert result["rows"][2]["published"]["test_mae"] == {"mean": 3.55, "sd": 0.15}
+    assert {test["b"] for test in result["against_baselines"]} >= {"ridge", "Fang et al. 2023"}
+    page = Path(demo["run"]("-C", demo["root"], "report")["path"]).read_text()
+    assert all(words in page for words in ("3.55 ± 0.15", "Table 1a", "mental-bert", 'id="card-risk"'))
 
 
 def test_predict_names_a_broken_file_and_scores_the_rest(demo, tmp_path):

@@ -34,7 +34,7 @@ def root(tmp_path_factory):
     tenuto("-C", root, "exclude", "case-0-000")
 
     with subprocess.Popen([*TENUTO, "-C", root, "train"], stderr=subprocess.PIPE, text=True) as child:
-        next(line for line in child.stderr if "on Ray Tune" in line)
+        next(line for line in child.stderr if "finished" in line)
         assert stop(child, child.terminate) == 130
     assert [model["status"] for model in tenuto("-C", root, "train")] == ["registered", "registered"]
     return root
@@ -59,7 +59,7 @@ def test_each_trial_is_a_run_and_a_diverging_one_fails_alone(root):
         assert run.data.tags["data_hash"] in (root / "data" / "raw.dvc").read_text()
         assert run.data.tags["code_version"]
         assert len(mlflow.get_metric_history(run.info.run_id, "held_out_nll")) > 1
-    assert not any(run.info.status == "RUNNING" for run in found)
+    assert len(found) == len(trials) + 1  # the training that was interrupted went on in the same runs
 
 
 def test_the_model_card_gives_each_sources_terms_as_text(root):
@@ -90,6 +90,8 @@ def test_a_clone_gets_everything_from_dvc_and_trains_nothing(root, tmp_path):
 
 
 def test_no_id_or_text_reaches_git_mlflow_or_a_bundle(root):
+    tenuto("-C", root, "report", "--quote")
+    assert "case-0" in (root / "reports" / "report.html").read_text()
     files = [*root.glob(".tenuto/mlflow.db*"), *root.glob(".tenuto/artifacts/**/*.*"), *root.glob("models/*/*")]
     history = subprocess.check_output(["git", "log", "-p"], cwd=root)
     for content in (history, *(path.read_bytes() for path in files)):

@@ -30,6 +30,8 @@ def test_from_init_to_an_answer(real_data, tmp_path, name, options, model):
     ]
     if model == "severity":
         assert metrics["test_mae"] <= 0.9 * metrics["test_constant_mae"]
+        assert metrics["out_of_fold_crps"] <= 0.97 * metrics["out_of_fold_ridge_crps"]
+        assert all(0.87 <= metrics[f"out_of_fold_pit_90{stage}"] <= 0.93 for stage in ("_quarter", "_half", ""))
     tenuto(*at, "promote", model, *(["--override", "--reason", "40 people"] if model == "risk" else []))
 
     offline = {answer["id"]: answer for answer in tenuto(*at, "predict", model, corpus)}

@@ -20,8 +20,8 @@ class InProcess:
     def __init__(self, scorer):
         self.scorer = scorer
 
-    async def predict(self, interview):
-        return 1, self.scorer.predict(interview)
+    async def predict(self, interview, trajectory):
+        return 1, self.scorer.predict(interview, trajectory)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tenuto_training.sweep import trial_resources
+from tenuto_training.sweep.tuning import trial_resources
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,15 @@ INTENDED_USE = (
     "It supports research and a clinician's decision. It does not diagnose, and it does not assess suicide risk. "
     "Its figures hold for people like those it was trained on."
 )
+STILL_NEEDED = (
+    "External validation, at other sites and on later interviews, with the model and its thresholds fixed beforehand.",
+    "A prospective study with the microphones, transcriber, language and questions of the real setting.",
+    "A comparison with a structured clinical interview, since a questionnaire is a screen and not a diagnosis.",
+    "Enough people in each subgroup, and among the severely ill, to bound the error and the calibration there.",
+    "Evidence that clinicians understand its uncertainty, and that using it improves their decisions.",
+    "A separate way to assess suicide risk, and a person who answers for each decision.",
+    "Consent, ethical review, any approval that a medical device needs there, and monitoring once in use.",
+)
 
 
 def model_card(bundle: Bundle) -> str:
@@ -26,6 +35,7 @@ def model_card(bundle: Bundle) -> str:
         [f"# {bundle.model}", "", PURPOSES[bundle.model].format(bundle.scale), INTENDED_USE],
         ["## Data", "", "| Source | Interviews | Licence |", "|---|---|---|", *sources],
         ["## Evidence", "", f"{Evidence(**bundle.evidence)}.", "", "| Metric | Value |", "|---|---|", *metrics],
+        ["## What a clinical use would still need", "", *(f"- {need}" for need in STILL_NEEDED)],
     ]
     return "\n\n".join(map("\n".join, sections)) + "\n"
 

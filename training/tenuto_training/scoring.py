@@ -8,7 +8,7 @@ from tenuto_training.bundle import Bundle
 
 
 class Scorer(Protocol):
-    def predict(self, interview: Interview) -> Prediction: ...
+    def predict(self, interview: Interview, trajectory: bool = False) -> Prediction: ...
 
 
 def load_scorer(bundle: Bundle) -> Scorer:

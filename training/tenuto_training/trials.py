@@ -7,13 +7,23 @@ from typing import Any
 import numpy as np
 
 from tenuto_core.arrays import FloatArray, IntArray, Tensors
+from tenuto_core.errors import TenutoError
 
 Params = dict[str, Any]
 Report = Callable[[dict[str, float]], None]  # one point of each curve
 Fit = Callable[[Any, Params, int, Report], Tensors]  # data, settings, seed, report
-# For each setting whose trials all succeeded: that setting, and what each seed's trial returned.
-Results = list[tuple[Params, list[Tensors]]]
-Sweep = Callable[[Fit, Any, Sequence[Params], Sequence[int]], Results]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What became of one setting. A setting that was stopped early has no trials."""
+
+    params: Params
+    trials: list[Tensors]  # what each trial that finished returned, in order of seed
+    failures: dict[int, str] = field(default_factory=dict)  # by seed
+
+
+Sweep = Callable[[Fit, Any, Sequence[Params], Sequence[int]], list[Outcome]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +34,9 @@ class Example:
     test: bool
     features: FloatArray  # a row an utterance
     target: int
-    words: FloatArray = field(default_factory=lambda: np.empty(0))  # in each row
+    texts: Sequence[str] = ()  # of each row
     source: str = ""
+    dev: bool = False
 
 
 def parts(examples: Sequence[Example]) -> dict[str, np.ndarray]:
@@ -45,6 +56,14 @@ def folds_by_person(people: Sequence[str], targets: IntArray | FloatArray, count
     return np.asarray(np.argsort(order)[person] % count)
 
 
-def sweep_here(fit: Fit, data: Any, points: Sequence[Params], seeds: Sequence[int]) -> Results:
+def without_failures(outcomes: Sequence[Outcome], model: str) -> list[Outcome]:
+    """A model is made only from a setting that worked with every seed."""
+    if sound := [outcome for outcome in outcomes if not outcome.failures]:
+        return sound
+    cause = next(iter(outcomes[0].failures.values()))
+    raise TenutoError(f"every setting of {model} failed ({cause}): check its grid in params.yaml")
+
+
+def sweep_here(fit: Fit, data: Any, points: Sequence[Params], seeds: Sequence[int]) -> list[Outcome]:
     """A `Sweep` in this process, with nothing logged."""
-    return [(params, [fit(data, params, seed, lambda _: None) for seed in sorted(seeds)]) for params in points]
+    return [Outcome(params, [fit(data, params, seed, lambda _: None) for seed in sorted(seeds)]) for params in points]

@@ -32,12 +32,13 @@ PROBES = ["Fine.", "I have not been sleeping well, and most days I would rather 
 class Pooled(torch.nn.Module):
     """A sentence transformer as a plain function of tokens, which can be traced."""
 
-    def __init__(self, model: torch.nn.Module) -> None:
+    def __init__(self, model: torch.nn.Module, first_token: bool) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.first_token = model, first_token
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> Any:
-        return self.model({"input_ids": ids, "attention_mask": mask})["sentence_embedding"]
+        outputs = self.model({"input_ids": ids, "attention_mask": mask})
+        return outputs["token_embeddings"][:, 0] if self.first_token else outputs["sentence_embedding"]
 
 
 @lru_cache(maxsize=2)
@@ -53,12 +54,12 @@ def torch_encoder(source: EncoderSource, device: str) -> Encoder:
             outputs = [network(*(torch.from_numpy(part).to(device) for part in batch)) for batch in batches]
         return [output.float().cpu().numpy() for output in outputs]
 
-    return Encoder(tokenizer, run, GPU_BATCH_TOKENS)
+    return Encoder(tokenizer, run, GPU_BATCH_TOKENS, unit=source.pooling != "cls")
 
 
 def openvino_encoder(source: EncoderSource, cores: int | None = None) -> Encoder:
     """Batches run side by side, in bf16 where the CPU has it. The conversion is done once for each revision."""
-    key = hashlib.sha256(f"{source.name} {source.revision} {version('openvino')}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(f"{source.identity} {version('openvino')}".encode()).hexdigest()[:16]
     folder = user_cache_path("tenuto", ensure_exists=True) / f"encoder-{key}"
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
@@ -83,7 +84,9 @@ def openvino_encoder(source: EncoderSource, cores: int | None = None) -> Encoder
             queue.wait_all()
         return [vectors for [vectors] in results]
 
-    return Encoder(Tokenizer.from_file(str(folder / "tokenizer.json")), run, CPU_BATCH_TOKENS)
+    return Encoder(
+        Tokenizer.from_file(str(folder / "tokenizer.json")), run, CPU_BATCH_TOKENS, unit=source.pooling != "cls"
+    )
 
 
 def _convert(source: EncoderSource, folder: Path) -> None:
@@ -111,14 +114,14 @@ def _original(source: EncoderSource, device: str) -> tuple[Pooled, Tokenizer]:
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.enable_truncation(model.max_seq_length or 512)
-    network = Pooled(model).eval()
+    network = Pooled(model, first_token=False).eval()
 
     for probe in PROBES:  # an encoder that needs a prompt, say, would otherwise be misused without a sign
         ids = torch.tensor([tokenizer.encode(probe).ids], device=device)
         ours = network(ids, torch.ones_like(ids))[0].detach().float().cpu().numpy()
         if not np.allclose(ours, model.encode(probe), atol=1e-2):
             raise TenutoError(f"the encoder {source.name} prepares text in a way that Tenuto cannot: choose another")
-    return network, tokenizer
+    return Pooled(model, first_token=source.pooling == "cls").eval(), tokenizer
 
 
 def _import_openvino() -> Any:

@@ -13,10 +13,10 @@ from tenuto_features.text.source import EncoderSource
 
 
 class EmbeddingCache:
-    """By text, by the encoder's revision, and by the code that runs the encoder."""
+    """By text, by the encoder's revision and pooling, and by the code that runs the encoder."""
 
     def __init__(self, path: Path, source: EncoderSource) -> None:
-        self._encoder = _hash(f"{source.name} {source.revision} {folder_hash(Path(__file__).parent, '*.py')}")
+        self._encoder = _hash(f"{source.identity} {folder_hash(Path(__file__).parent, '*.py')}")
         self._database = sqlite3.connect(path)
         self._database.executescript(
             "PRAGMA secure_delete = ON;"

@@ -1,7 +1,8 @@
-"""Utterances to unit vectors, with as little padding as possible."""
+"""Utterances to vectors, with as little padding as possible."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -9,6 +10,7 @@ from tokenizers import Tokenizer
 from tenuto_core.arrays import FloatArray, IntArray
 
 Batch = tuple[IntArray, IntArray]  # token ids and their mask, both (B, L)
+WIDTH_STEP = 4  # tokens
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Encoder:
     tokenizer: Tokenizer
     run: Callable[[list[Batch]], list[FloatArray]]  # a (B, D) array for each batch
     batch_tokens: int
+    unit: bool  # whether vectors are scaled to length 1
 
     def embed(self, texts: Sequence[str]) -> FloatArray:
         """T texts, at least one -> (T, D).
@@ -32,19 +35,21 @@ class Encoder:
         owners, tokens = zip(*windows, strict=True)
         vectors = np.concatenate(self.run(list(batches(tokens, self.batch_tokens))))
         sums = np.zeros((len(position), vectors.shape[1]), np.float32)
-        np.add.at(sums, list(owners), vectors * np.array([[len(ids)] for ids in tokens], np.float32))
-        sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+        sizes = np.array([len(ids) for ids in tokens], np.float32)
+        np.add.at(sums, list(owners), vectors * sizes[:, None])
+        sums /= (np.linalg.norm(sums, axis=1) if self.unit else np.bincount(owners, sizes))[:, None]
         return sums[[position[text] for text in texts]]
 
 
 def batches(longest_first: Sequence[list[int]], budget: int) -> Iterator[Batch]:
-    """Runs of similar length, of about `budget` tokens each with their padding."""
-    start = 0
-    while start < len(longest_first):
-        width = len(longest_first[start])
-        rows = longest_first[start : start + max(1, budget // width)]
-        ids, mask = np.zeros((2, len(rows), width), np.int64)
-        for i, row in enumerate(rows):
-            ids[i, : len(row)], mask[i, : len(row)] = row, 1
-        yield ids, mask
-        start += len(rows)
+    """Runs of similar length, of at most `budget` tokens each with their padding.
+
+    A text's padding depends on its own length alone. In bf16, padding to a batch-mate's would change its vector.
+    """
+    for width, run in groupby(longest_first, lambda row: -(-len(row) // WIDTH_STEP) * WIDTH_STEP):
+        alike, size = list(run), max(1, budget // width)
+        for rows in (alike[start : start + size] for start in range(0, len(alike), size)):
+            ids, mask = np.zeros((2, len(rows), width), np.int64)
+            for i, row in enumerate(rows):
+                ids[i, : len(row)], mask[i, : len(row)] = row, 1
+            yield ids, mask

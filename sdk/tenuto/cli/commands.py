@@ -71,6 +71,27 @@ def train(arguments: Namespace) -> None:
     _report(arguments, train(Workspace.open(arguments.workspace)), display.trained)
 
 
+def sweep(arguments: Namespace) -> None:
+    from tenuto_training.paper.experiment import read_experiment
+
+    workspace, overrides = Workspace.open(arguments.workspace), dict(arguments.set)
+    name, experiment = read_experiment(arguments.name, arguments.seeds)
+    recipes = experiment.recipes(arguments.name, overrides, arguments.cls_encoder)
+    if arguments.cls_encoder:
+        overrides["cls encoder"] = arguments.cls_encoder
+
+    from tenuto_training.paper.running import run_experiment  # only now, so that a mistake does not wait for torch
+
+    _report(arguments, run_experiment(workspace, name, experiment, recipes, overrides), display.swept)
+
+
+def report(arguments: Namespace) -> None:
+    from tenuto_training.report import write_report
+
+    written = write_report(Workspace.open(arguments.workspace), arguments.out, arguments.quote)
+    _report(arguments, written, display.reported)
+
+
 def stage(arguments: Namespace) -> None:
     from importlib import import_module
 
@@ -111,7 +132,7 @@ def predict(arguments: Namespace) -> None:
             errors.append(str(interview))
         elif model:
             try:
-                answers.append(model.predict(interview))
+                answers.append(model.predict(interview, arguments.trajectory))
             except InputError as error:
                 errors.append(f"interview {interview.id}: {error}")
     if answers:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from textwrap import indent
 from typing import Any
 
 from tabulate import tabulate
@@ -70,12 +71,24 @@ def trained(outcomes: list[Json]) -> str:
             lines.append("{name}: not trained: {reason}".format(**outcome))
             continue
         lines.append("{name}: version {version} is the challenger ({status})".format(**outcome))
-        parts = defaultdict(list)
+        parts, figures = {}, defaultdict[str, Json](dict)
         for name, value in outcome["metrics"].items():
             part, figure = re.findall(r"^((?:.*/)?(?:out_of_fold|test))_(.*)", name)[0]
-            parts[part].append(f"{figure} {round(value, 3):g}")
-        lines += [f"  {part}: {', '.join(figures)}" for part, figures in parts.items()]
+            parts[part] = figures[figure][part] = f"{round(value, 3):g}"
+        rows = [(figure, *(each.get(part, "") for part in parts)) for figure, each in figures.items()]
+        lines.append(indent(_table(rows, ["", *parts]), "  "))
     return "\n".join(lines)
+
+
+def swept(result: Json) -> str:
+    from tenuto_training.paper.tables import sweep_tables
+
+    return "\n\n".join("\n".join([t.title, _table(t.rows, t.headers), *t.notes]) for t in sweep_tables(result))
+
+
+def reported(written: Json) -> str:
+    hints = [f"For its comparison of losses, run `tenuto sweep {name}` and report again." for name in written["lacks"]]
+    return "\n".join([f"Wrote {written['path']}.", *hints])
 
 
 def versions(found: list[Json]) -> str:
@@ -148,7 +161,11 @@ def _answer(answer: Json) -> str:
     if "probability" in answer:
         return f"probability {answer['probability']:.2f}, {'flagged' if answer['flag'] else 'not flagged'}"
     low, high = answer["intervals"]["0.9"]
-    return f"score {answer['score']}, 90% interval {low} to {high}, {answer['p_at_cutoff']:.0%} at or above the cutoff"
+    words = f"score {answer['score']}, 90% interval {low} to {high}, {answer['p_at_cutoff']:.0%} at or above the cutoff"
+    if "trajectory" not in answer:
+        return words
+    moves = ", ".join(f"{key['index']} ({key['shift']:+.1f})" for key in answer["key_utterances"])
+    return f"{words}; settled at utterance {answer['settled_at']}; moved most by {moves}"
 
 
 def _health(figures: Json | None) -> str:

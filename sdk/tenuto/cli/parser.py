@@ -8,6 +8,7 @@ from typing import Any
 from tenuto_core.prediction import MODELS
 
 SCOPES = ("predict", "label", "review", "admin")
+SWEEPS = ("paper-main", "paper-losses", "paper-ablations", "paper-weights", "paper-transcripts")
 STAGES = ("code", "audit", "embeddings", "acoustics", "severity", "risk")
 
 
@@ -44,6 +45,20 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     exclude.add_argument("--undo", action="store_true", help="take them back")
 
     _add(commands, "train", "run the pipeline and register each model as challenger")
+    sweep = _add(commands, "sweep", "run one of the paper's experiments, or your own grid; it resumes if stopped")
+    sweep.add_argument("name", metavar="NAME", help=f"{', '.join(SWEEPS)}, or a YAML file")
+    sweep.add_argument(
+        "--set", type=_setting, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="in every trial"
+    )
+    sweep.add_argument("--seeds", type=int, nargs="+", metavar="N", help="instead of the sweep's own")
+    sweep.add_argument("--cls-encoder", metavar="NAME", help="instead of MentalBERT, which is gated")
+
+    report = _add(commands, "report", "write the latest training's report and model cards as one HTML file")
+    report.add_argument("--out", type=Path, metavar="FILE", help="default: reports/report.html")
+    report.add_argument(
+        "--quote", action="store_true", help="give the case studies' ids, and quote their key utterances"
+    )
+
     _add(commands, "models", "list the registered versions")
 
     promote = _add(commands, "promote", "make the challenger the champion")
@@ -56,6 +71,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     predict.add_argument("model", choices=MODELS)
     predict.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     predict.add_argument("--alias", choices=("champion", "challenger"), default="champion")
+    predict.add_argument("--trajectory", action="store_true", help="for severity: the answer after each utterance")
     _add_speakers(predict)
 
     keys = commands.add_parser("keys", help="manage API keys").add_subparsers(required=True, metavar="ACTION")
@@ -89,6 +105,13 @@ def _add_speakers(parser: ArgumentParser) -> None:
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--participant", metavar="NAME", help="the participant's speaker name")
     who.add_argument("--interviewer", metavar="NAME", nargs="+", action="extend", default=[], help="everyone else's")
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, _, value = text.partition("=")
+    if not key or not value:
+        raise ArgumentTypeError("give KEY=VALUE, as in epochs=10")
+    return key, value
 
 
 def _port(text: str) -> int:

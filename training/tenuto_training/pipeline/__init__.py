@@ -16,16 +16,21 @@ def train(workspace: Workspace) -> list[dict[str, Any]]:
     Registering happens here, outside the graph, because a stage restored from DVC's run cache has no side effects.
     """
     with workspace.lock("pipeline", versioning.BUSY):
-        versioning.require_raw_data_checked_out(workspace)
-        if not workspace.data("raw.dvc").exists():
-            raise TenutoError("there is nothing to train on: add a corpus with `tenuto ingest PATH`")
         registry = Registry(workspace)
-        versioning.dvc(workspace, "repro")
-        versioning.commit(workspace, "Run the pipeline")
+        reproduce(workspace)
         outcomes = [_register(workspace, registry, model) for model in MODELS]
     if all(outcome["status"] == "skipped" for outcome in outcomes):
         raise TenutoError("no model could train. " + " ".join(f"{o['name']}: {o['reason']}." for o in outcomes))
     return outcomes
+
+
+def reproduce(workspace: Workspace, *stages: str) -> None:
+    """Bring these stages up to date, or all of them. Hold the lock `pipeline` meanwhile."""
+    versioning.require_raw_data_checked_out(workspace)
+    if not workspace.data("raw.dvc").exists():
+        raise TenutoError("there is nothing to train on: add a corpus with `tenuto ingest PATH`")
+    versioning.dvc(workspace, "repro", *stages)
+    versioning.commit(workspace, "Run the pipeline")
 
 
 def _register(workspace: Workspace, registry: Registry, model: str) -> dict[str, Any]:

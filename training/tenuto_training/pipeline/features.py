@@ -1,7 +1,8 @@
 """The stages that turn the raw corpus into arrays: a file for each interview, so that one can be erased."""
 
 import json
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
@@ -34,8 +35,18 @@ def embeddings(workspace: Workspace) -> None:
         (folder / ABOUT).write_text("{}")
         return
     source = resolve(workspace.settings.encoder)
+    with embedded(workspace, source, list(said.values())) as cache:
+        for key, texts in said.items():
+            save_file({"rows": cache.get(texts)}, folder / f"{key}.safetensors")
+        cache.keep_only(set(chain(*said.values())))
+    (folder / ABOUT).write_text(json.dumps(asdict(source)))
+
+
+@contextmanager
+def embedded(workspace: Workspace, source: EncoderSource, said: Sequence[Sequence[str]]) -> Iterator[EmbeddingCache]:
+    """The cache, once it holds each of these interviews' texts."""
     with closing(EmbeddingCache(workspace.private("embeddings.db"), source)) as cache:
-        lacking = [texts for texts in cache.lacking(said.values()) if texts]
+        lacking = [texts for texts in cache.lacking(said) if texts]
         progress(f"embeddings: {len(lacking)} of {len(said)} interviews have new text")
         texts, on_one_machine = list(chain(*lacking)), len(lacking) < workspace.settings.features.ray_from
         chunks = [texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK)]
@@ -43,10 +54,7 @@ def embeddings(workspace: Workspace) -> None:
             vectors = run(partial(_embed, source, None if on_one_machine else ENCODER_CORES), chunks)
             for chunk, rows in zip(chunks, counted(vectors, len(chunks), "embeddings: batches"), strict=True):
                 cache.put(chunk, rows)
-        for key, texts in said.items():
-            save_file({"rows": cache.get(texts)}, folder / f"{key}.safetensors")
-        cache.keep_only(set(chain(*said.values())))
-    (folder / ABOUT).write_text(json.dumps(asdict(source)))
+        yield cache
 
 
 def acoustics(workspace: Workspace) -> None:

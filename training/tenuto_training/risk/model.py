@@ -64,7 +64,8 @@ class RiskModel:
         self._config = bundle.config
         self._classifier = Classifier(**bundle.tensors)
 
-    def predict(self, interview: Interview) -> Prediction:
+    def predict(self, interview: Interview, trajectory: bool = False) -> Prediction:
+        """There is no trajectory: an entropy needs many utterances."""
         config, acoustics = self._config, interview.acoustics
         if acoustics is None:
             return Prediction(reasons={"no_voice": "the interview has no acoustics"})

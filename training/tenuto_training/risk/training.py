@@ -18,7 +18,7 @@ from tenuto_features.biomarkers.entropy import shannon_entropy
 from tenuto_training.bundle import Bundle
 from tenuto_training.release.evidence import compare, reference
 from tenuto_training.risk.model import MIN_DEVIATION, Classifier, thinned
-from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, parts, sweep_here
+from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, parts, sweep_here, without_failures
 
 MIN_PEOPLE_PER_CLASS = 5
 
@@ -99,10 +99,10 @@ def cross_validate(task: Task, params: Params, seed: int, report: Report) -> Ten
 def _select(task: Task, settings: RiskSettings, sweep: Sweep) -> tuple[Params, Classifier, FloatArray]:
     """The setting with the best calibrated Brier score, its classifier, and its held-out probabilities, (N, seeds)."""
     candidates = []
-    for params, trials in sweep(cross_validate, task, settings.grid.points(), settings.seeds):
-        logits = np.column_stack([trial["held_out"] for trial in trials])
+    for outcome in without_failures(sweep(cross_validate, task, settings.grid.points(), settings.seeds), "risk"):
+        logits = np.column_stack([trial["held_out"] for trial in outcome.trials])
         slope, offset = _platt(logits, task.labels)
-        candidates.append((params, slope, offset, expit(slope * logits + offset)))
+        candidates.append((outcome.params, slope, offset, expit(slope * logits + offset)))
     params, slope, offset, held_out = min(candidates, key=lambda c: ((c[-1] - task.labels[:, None]) ** 2).mean())
     fitted = _fit(task, params["c"])
     return (

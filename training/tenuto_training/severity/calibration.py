@@ -7,15 +7,25 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from tenuto_core.arrays import FloatArray, IntArray
+from tenuto_training.severity.scores import step_at
 
-# The two members' weights, an offset, the log spread and its slope on the networks' log sigma, and the log of the
-# number of words at which the members are trusted by half. A weight may not be negative: out of fold, a member that has
-# learned nothing is slightly anti-correlated with the scores, which would pass for skill. And half
-# trust takes ten words at the least: a corpus has too few openings that short to show what they are worth.
-START = (1.0, 1.0, 0.0, 0.0, 0.0, 3.0)
-BOUNDS = ((0, None), (0, None), (None, None), (-2, 2), (0, 2), (2.3, 8))
-SPREAD = 3
+MEMBERS = 4  # the networks, then each regressor
+# Each coefficient's start and bounds.
+COEFFICIENTS = (
+    # A member's weight may not be negative: out of fold, one that has learned nothing is slightly anti-correlated with
+    # the scores, which would pass for skill.
+    *[(0.5, (0, None))] * MEMBERS,
+    (0, (None, None)),  # an offset
+    (0, (-2, 2)),  # the log spread
+    (0, (0, 2)),  # its slope on the networks' log scale
+    # The log of the words, and of the utterances, at which trust is halved. That takes ten words at the least: a corpus
+    # has too few openings that short to show what they are worth.
+    (3, (2.3, 8)),
+    (0, (-3, 6)),
+)
 PENALTY = 0.05
+EVENNESS = 2.0  # draws the members' weights together, since a small corpus cannot tell which is best
+OPTIMISM = 6  # a fit's own errors are too small by about this, over the number of interviews
 
 
 def marginal(observed: IntArray, size: int) -> FloatArray:
@@ -34,36 +44,50 @@ def smoothed(observed: IntArray, size: int) -> FloatArray:
 class Calibrator:
     prior: FloatArray  # (K,)
     coefficients: FloatArray
-    horizon: int  # words; trust stops growing here, since longer interviews were too few to check it on
+    horizon: FloatArray  # words and utterances; trust stops growing here, where interviews were too few to check it
+    widening: FloatArray  # of the log spread: (1,)
 
-    def __call__(self, members: FloatArray) -> FloatArray:
-        """Rows of network mean, network log sigma, linear mean and words so far, (N, 4) -> probabilities (N, K).
+    def __call__(self, steps: FloatArray) -> FloatArray:
+        """Rows of each member's estimate, the networks' log scale, and words and utterances so far: (N, 7) -> (N, K).
 
-        The fewer the words, the nearer the answer stays to the prior.
+        The less has been said, the nearer the answer stays to the prior.
         """
-        network, log_sigma, linear, words = members.T
-        network_weight, linear_weight, offset, spread, slope, log_half = self.coefficients
-        words = np.minimum(words, self.horizon)
-        trust = words / (words + np.exp(log_half))
-        location = trust * (network_weight * network + linear_weight * linear + offset)
-        scale = np.exp(trust * (spread + slope * log_sigma))
+        weights, (offset, spread, slope), halves = np.split(self.coefficients, [MEMBERS, MEMBERS + 3])
+        estimates, log_scale, said = steps[:, :MEMBERS], steps[:, MEMBERS], np.minimum(steps[:, -2:], self.horizon)
+        trust = (said / (said + np.exp(halves)) * (1 + np.exp(halves) / self.horizon)).prod(1)
+        location = trust * (estimates @ weights + offset)
+        scale = np.exp(trust**2 * (spread + slope * log_scale) + self.widening)
         below = expit((logit(self.prior.cumsum()[:-1]) - location[:, None]) / scale[:, None])
         return np.asarray(np.diff(below, prepend=0, append=1))
 
 
-def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Calibrator:
-    """Maximum likelihood on out-of-fold outputs, a (T, 4) array and a score's index for each interview.
+def member_steps(networks: FloatArray, regressors: FloatArray, words: FloatArray) -> FloatArray:
+    """The calibrator's input after each utterance: (T, 2 or more), (T, 3) and (T,) -> (T, 7)."""
+    return np.column_stack([networks[:, 0], regressors, networks[:, 1], words.cumsum(), np.arange(len(words)) + 1])
 
-    Whole interviews carry half of the weight, and their first utterance, quarter and half share the rest.
-    """
-    prior, horizon = smoothed(observed, size), int(np.quantile([each[-1, -1] for each in steps], 0.95))
-    rows = np.concatenate([each[[0, len(each) // 4, len(each) // 2, -1]] for each in steps]).astype(np.float64)
-    weights, truth = np.tile([1 / 6, 1 / 6, 1 / 6, 1 / 2], len(steps)), np.repeat(observed, 4)
+
+def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Calibrator:
+    """Maximum likelihood on out-of-fold `member_steps` and a score's index for each interview."""
+    prior, horizon = smoothed(observed, size), np.quantile([each[-1, -2:] for each in steps], 0.95, axis=0)
+    positions, shares = zip(*(_positions(len(each)) for each in steps), strict=True)
+    rows = np.concatenate([each[at] for each, at in zip(steps, positions, strict=True)])
+    weights, truth = np.concatenate(shares), np.repeat(observed, [len(at) for at in positions])
 
     def loss(coefficients: FloatArray) -> float:
-        likelihood = Calibrator(prior, coefficients, horizon)(rows)[np.arange(len(rows)), truth]
-        return float(-weights @ np.log(likelihood + 1e-12) + PENALTY * coefficients[:-1] @ coefficients[:-1])
+        likelihood = Calibrator(prior, coefficients, horizon, np.zeros(1))(rows)[np.arange(len(rows)), truth]
+        penalty = PENALTY * np.square(coefficients[:-2]).sum() + EVENNESS * MEMBERS * coefficients[:MEMBERS].var()
+        return float(penalty - weights @ np.log(likelihood + 1e-12))
 
-    fitted = minimize(loss, START, method="L-BFGS-B", bounds=BOUNDS).x
-    fitted[SPREAD] += len(START) / len(steps)  # a fit's own errors are too small by about this share
-    return Calibrator(prior, fitted, horizon)
+    start, bounds = zip(*COEFFICIENTS, strict=True)
+    fitted = minimize(loss, start, method="L-BFGS-B", bounds=bounds).x
+    return Calibrator(prior, fitted, horizon, np.array([OPTIMISM / len(steps)]))
+
+
+def _positions(length: int) -> tuple[list[int], list[float]]:
+    """The steps to calibrate on, and their weights. The opening, a quarter and a half count as much as the end.
+
+    The opening is utterances 1, 2, 4 and so on. Without them, a long interview's first minutes would go unchecked.
+    """
+    quarter, half = step_at(0.25, length), step_at(0.5, length)
+    opening = [2**power - 1 for power in range(max(quarter, 1).bit_length())]
+    return [*opening, quarter, half, length - 1], [1 / 6 / len(opening)] * len(opening) + [1 / 6, 1 / 6, 1 / 2]

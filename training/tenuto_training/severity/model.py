@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
 import torch
 
 from tenuto_core import distribution
@@ -14,9 +13,11 @@ from tenuto_features.text.backends import load_encoder
 from tenuto_features.text.language import uncovered_language
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, under
-from tenuto_training.severity.calibration import Calibrator
-from tenuto_training.severity.network import Network
-from tenuto_training.severity.speech import Speech, new_words, said_words, weigh
+from tenuto_training.severity.calibration import Calibrator, member_steps
+from tenuto_training.severity.network import CausalNetwork
+from tenuto_training.severity.regressors import Regressors
+from tenuto_training.severity.speech import Speech, said_words
+from tenuto_training.severity.trajectory import describe_trajectory
 
 
 def reasons_to_abstain(texts: Sequence[str], min_words: int, languages: Collection[str]) -> dict[str, str]:
@@ -30,49 +31,47 @@ def reasons_to_abstain(texts: Sequence[str], min_words: int, languages: Collecti
     return {}
 
 
-def member_steps(networks: FloatArray, speech: Speech, linear: FloatArray) -> FloatArray:
-    """The calibrator's input after each utterance: (T, 2), and D weights then an intercept -> (T, 4)."""
-    return np.column_stack([networks, speech.running_mean() @ linear[:-1] + linear[-1], speech.words.cumsum()])
-
-
 class Blend:
-    """Embeddings to probabilities."""
+    """Speech to probabilities."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._linear = bundle.tensors["linear"]
-        self._calibrator = Calibrator(bundle.tensors["prior"], bundle.tensors["calibration"], bundle.config["horizon"])
+        self._regressors = Regressors(**under("regressors", bundle.tensors))
+        self._calibrator = Calibrator(**under("calibrator", bundle.tensors))
+        self.prior = self._calibrator.prior
         self._networks = []
         for name in bundle.config["networks"]:
-            network = Network(len(self._linear) - 1, bundle.config["hidden"]).eval()
+            network = CausalNetwork(self._regressors.landmarks.shape[1], bundle.config["hidden"]).eval()
             network.load_state_dict({key: torch.tensor(value) for key, value in under(name, bundle.tensors).items()})
             self._networks.append(network)
 
-    def __call__(self, speech: Speech) -> FloatArray:
-        """-> (K,)."""
+    def __call__(self, speech: Speech) -> tuple[FloatArray, FloatArray]:
+        """The probabilities after each utterance, (T, K), and the weight that the networks give each, (T,)."""
         with torch.inference_mode():
-            batch = torch.from_numpy(speech.vectors)[None]
-            outputs = torch.cat([network(batch) for network in self._networks]).mean(0).numpy()
-        return np.asarray(self._calibrator(member_steps(outputs, speech, self._linear)[-1:])[0])
+            batch = torch.from_numpy(speech.rows)[None], torch.tensor([len(speech.words)])
+            outputs = torch.cat([network(*batch) for network in self._networks]).mean(0).numpy()
+        return self._calibrator(member_steps(outputs, self._regressors(speech), speech.words)), outputs[:, -1]
 
 
 class SeverityScorer:
     def __init__(self, bundle: Bundle) -> None:
-        encoder = bundle.config["encoder"]
-        self._source = EncoderSource(encoder["name"], encoder["revision"], tuple(encoder["languages"]))
+        self._source = EncoderSource.from_json(bundle.config["encoder"])
         self._min_words = bundle.config["min_words"]
         self._scale = Scale.parse(bundle.scale)
         self._encoder = load_encoder(self._source)
         self._blend = Blend(bundle)
         self._blend(self._speech(["One pass now, so that the first request is not the slow one."]))
 
-    def predict(self, interview: Interview) -> Prediction:
+    def predict(self, interview: Interview, trajectory: bool = False) -> Prediction:
         texts = [turn.text for turn in interview.turns]
         if reasons := reasons_to_abstain(texts, self._min_words, self._source.languages):
             return Prediction(reasons=reasons)
         speech = self._speech(texts)
-        numbers = distribution.describe(self._blend(speech), self._scale)
+        steps, weights = self._blend(speech)
+        numbers = distribution.describe(steps[-1], self._scale)
         signals = {"mean": numbers["mean"], "sd": numbers["sd"], "words": float(speech.words.sum())}
+        if trajectory:
+            numbers |= describe_trajectory(speech.said, steps, weights, self._blend.prior, self._scale)
         return Prediction(numbers, signals=signals)
 
     def _speech(self, texts: Sequence[str]) -> Speech:
-        return weigh(self._encoder.embed(texts), new_words(texts))
+        return Speech.of(texts, self._encoder.embed(texts))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tenuto_core.arrays import FloatArray
+from tenuto_features.text.grams import character_grams
 from tenuto_features.text.language import count_words
 
-FULL_WEIGHT_WORDS = 5
 # Without the question, these say nothing. In other languages, only their low weight limits them.
 BACKCHANNEL = re.compile(
     r"a+h+|o+h+|u+[hm]+|e+r+m*|h+m+|m+h*m+|huh|y(?:eah|ea|es|ep|up)|no|nope|nah|ok|okay|right|alright|sure|well|so"
@@ -21,12 +22,28 @@ BACKCHANNEL = re.compile(
 class Speech:
     """The utterances that say something new."""
 
-    vectors: FloatArray  # unit embeddings, shortened in proportion for an utterance of few words: (T, D)
+    vectors: FloatArray  # unit embeddings: (T, D)
+    grams: csr_array
     words: FloatArray  # (T,)
+    said: np.ndarray  # which of all the participant's utterances these are
 
-    def running_mean(self) -> FloatArray:
-        """The weighted mean embedding after each utterance: (T, D)."""
-        return np.asarray(self.vectors.cumsum(0) / np.linalg.norm(self.vectors, axis=1).cumsum()[:, None])
+    @classmethod
+    def of(cls, texts: Sequence[str], embeddings: FloatArray) -> "Speech":
+        """From all of the participant's utterances, at least one of which says something."""
+        words = new_words(texts)
+        kept = np.flatnonzero(words)
+        vectors = embeddings[kept] / np.linalg.norm(embeddings[kept], axis=1, keepdims=True)
+        return cls(vectors, character_grams([texts[i] for i in kept.tolist()]), words[kept], words > 0)
+
+    @property
+    def weights(self) -> FloatArray:
+        """A long utterance says more than a short one, but less than in proportion: (T,)."""
+        return np.sqrt(self.words)
+
+    @property
+    def rows(self) -> FloatArray:
+        """What a network reads: (T, D + 1)."""
+        return np.column_stack([self.vectors, self.weights])
 
 
 def said_words(text: str) -> float:
@@ -44,7 +61,6 @@ def new_words(texts: Sequence[str]) -> FloatArray:
     return words
 
 
-def weigh(embeddings: FloatArray, words: FloatArray) -> Speech:
-    """From each utterance's unit embedding and its `new_words`."""
-    kept = words > 0
-    return Speech(embeddings[kept] * np.minimum(words[kept, None] / FULL_WEIGHT_WORDS, 1), words[kept])
+def carried_forward(said: np.ndarray, steps: FloatArray, opening: FloatArray) -> FloatArray:
+    """From a row for each utterance that said something to one for every utterance. Filler changes nothing."""
+    return np.vstack([opening, steps]).take(said.cumsum(), axis=0)

@@ -1,11 +1,11 @@
-"""The default `severity`: cross-fitted networks, blended with ridge, and recalibrated out of fold."""
+"""The default `severity`: cross-fitted networks and linear members, blended and recalibrated out of fold."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.linear_model import RidgeCV
 
 from tenuto_core import distribution
 from tenuto_core.arrays import FloatArray, IntArray, Tensors
@@ -15,14 +15,16 @@ from tenuto_core.settings import SeveritySettings
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, prefixed, under
 from tenuto_training.release.evidence import compare, reference
-from tenuto_training.severity.calibration import Calibrator, fit_calibrator, marginal
-from tenuto_training.severity.model import Blend, member_steps
-from tenuto_training.severity.speech import Speech, weigh
+from tenuto_training.severity.baselines import BASELINES, baselines
+from tenuto_training.severity.calibration import Calibrator, fit_calibrator, member_steps
+from tenuto_training.severity.model import Blend
+from tenuto_training.severity.ridge import fit_regressors
+from tenuto_training.severity.scores import STAGES, after, by_interview, overall
+from tenuto_training.severity.speech import Speech, carried_forward
 from tenuto_training.severity.trainer import Task, fit_networks
-from tenuto_training.trials import Example, Sweep, folds_by_person, parts
+from tenuto_training.trials import Example, Outcome, Sweep, folds_by_person, parts, without_failures
 
 MIN_PEOPLE = 20
-RIDGE_PENALTIES = np.logspace(-2, 3, 16)
 
 
 def check_trainable(examples: Sequence[Example], scale: Scale) -> None:
@@ -37,111 +39,123 @@ def check_trainable(examples: Sequence[Example], scale: Scale) -> None:
 
 def train(
     examples: Sequence[Example], scale: Scale, encoder: EncoderSource, settings: SeveritySettings, sweep: Sweep
-) -> Bundle:
-    """Train on the train and dev splits together. The test split is scored at the end and chooses nothing."""
+) -> tuple[Bundle, list[Tensors]]:
+    """Train on the train and dev splits together. The test split is scored at the end and chooses nothing.
+
+    Also gives what was predicted of each example without its person: `steps`, the probabilities after each utterance,
+    (T, K); `prior`, those before any; and each baseline's, (K,).
+    """
     pool, test = [e for e in examples if not e.test], [e for e in examples if e.test]
     observed, size = np.array([e.target for e in pool]) - scale.low, len(scale.scores)
-    targets = (observed - observed.mean()) / observed.std()
-    folds = folds_by_person([e.person for e in pool], observed, settings.folds)
-    speeches = [weigh(e.features, e.words) for e in pool]
-    lengths = np.array([len(speech.words) for speech in speeches])
+    targets, people = (observed - observed.mean()) / observed.std(), [e.person for e in pool]
+    folds = folds_by_person(people, observed, settings.folds)
+    speeches = [Speech.of(e.texts, e.features) for e in pool]
 
-    embeddings = np.concatenate([speech.vectors for speech in speeches])
-    task = Task(embeddings, lengths, targets, folds, settings.epochs, settings.patience, settings.batch_size)
-    results = sweep(fit_networks, task, settings.grid.points(), settings.seeds)
-    linear = _fit_linear(np.stack([s.running_mean()[-1] for s in speeches]), targets, [e.person for e in pool], folds)
-    candidates = [_out_of_fold_steps(trials, speeches, folds, linear) for _, trials in results]
+    rows, lengths = np.concatenate([s.rows for s in speeches]), np.array([len(s.words) for s in speeches])
+    task = Task(rows, lengths, targets, folds, settings.epochs, settings.patience, settings.batch_size)
+    outcomes = without_failures(sweep(fit_networks, task, settings.grid.points(), settings.seeds), "severity")
+    regressed = _cross_fitted_regressors(speeches, targets, people, folds)
+    candidates = [_out_of_fold_steps(outcome, regressed, speeches) for outcome in outcomes]
 
-    held_out, constant = np.empty((2, len(pool), size))
-    for fold in range(settings.folds):  # a fold's people have no part in choosing or calibrating what scores them
-        theirs = folds == fold
+    held_out: dict[Example, Tensors] = {}
+    for theirs in (folds == fold for fold in range(settings.folds)):  # they have no part in what calibrates them
         best, calibrator = _choose(candidates, observed, ~theirs, size)
-        held_out[theirs], constant[theirs] = (
-            calibrator(_last(candidates[best])[theirs]),
-            marginal(observed[~theirs], size),
+        steps = [
+            carried_forward(speeches[i].said, calibrator(candidates[best][i]), calibrator.prior)
+            for i in np.flatnonzero(theirs)
+        ]
+        held_out |= _beside_baselines(
+            steps, calibrator.prior, list(compress(pool, ~theirs)), list(compress(pool, theirs)), scale
         )
 
     best, calibrator = _choose(candidates, observed, np.ones(len(pool), bool), size)
-    params, trials = results[best]
     networks = {
-        f"{i}.{fold}": under(str(fold), trial) for i, trial in enumerate(trials) for fold in range(settings.folds)
+        f"{i}.{fold}": under(str(fold), trial)
+        for i, trial in enumerate(outcomes[best].trials)
+        for fold in range(settings.folds)
     }
-    tensors = {"linear": linear.mean(0), "prior": calibrator.prior, "calibration": calibrator.coefficients}
-    for name, weights in networks.items():
-        tensors |= prefixed(name, weights)
+    members = networks | {
+        "regressors": _tensors(fit_regressors(speeches, targets, people)),
+        "calibrator": _tensors(calibrator),
+    }
     config = {
-        **params,
+        **outcomes[best].params,
         "networks": list(networks),
         "encoder": asdict(encoder),
-        "horizon": calibrator.horizon,
         "min_words": settings.min_words,
     }
+    tensors = {key: value for name, member in members.items() for key, value in prefixed(name, member).items()}
     bundle = Bundle("severity", scale.name, config, tensors)
 
-    mean, sd = distribution.moments(held_out, scale)
-    signals = {"mean": mean, "sd": sd, "words": np.array([e.words.sum() for e in pool])}
     if test:
-        blend, truth = Blend(bundle), np.array([e.target for e in test]) - scale.low
-        predicted, prior = (
-            np.stack([blend(weigh(e.features, e.words)) for e in test]),
-            np.tile(marginal(observed, size), (len(test), 1)),
-        )
-        held_out, constant, observed = (
-            np.vstack([held_out, predicted]),
-            np.vstack([constant, prior]),
-            np.r_[observed, truth],
-        )
-    metrics: dict[str, float] = {}
-    for part, among in parts(pool + test).items():
-        metrics |= _metrics(part, held_out[among], constant[among], observed[among])
-    losses = distribution.crps(held_out, observed), distribution.crps(constant, observed)
-    evidence = compare("CRPS", *losses, [e.person for e in pool + test])
-    return replace(bundle, reference=reference(signals), evidence=asdict(evidence), metrics=metrics)
+        blend, unseen = Blend(bundle), (Speech.of(e.texts, e.features) for e in test)
+        steps = [carried_forward(speech.said, blend(speech)[0], blend.prior) for speech in unseen]
+        held_out |= _beside_baselines(steps, blend.prior, pool, test, scale)
+    mean, sd = distribution.moments(after(1, [held_out[e]["steps"] for e in pool]), scale)
+    signals = {"mean": mean, "sd": sd, "words": np.array([speech.words.sum() for speech in speeches])}
+    predicted = [held_out[example] for example in examples]
+    return _judged(replace(bundle, reference=reference(signals)), examples, predicted, scale), predicted
 
 
-def _fit_linear(means: FloatArray, targets: FloatArray, people: list[str], folds: IntArray) -> FloatArray:
-    """Ridge on the mean embedding, without each fold in turn: weights then an intercept, (folds, D + 1).
-
-    Each person is one row. Ridge picks its penalty by leaving a row out, which a second visit would let it cheat at.
-    """
-    _, first, person = np.unique(people, return_index=True, return_inverse=True)
-    shares = csr_array((1 / np.bincount(person)[person], (person, np.arange(len(person)))))
-    means, targets, folds = shares @ means, shares @ targets, folds[first]
-    ridges = (RidgeCV(RIDGE_PENALTIES).fit(means[folds != fold], targets[folds != fold]) for fold in np.unique(folds))
-    return np.stack([np.r_[ridge.coef_, ridge.intercept_] for ridge in ridges])
-
-
-def _out_of_fold_steps(
-    trials: list[Tensors], speeches: Sequence[Speech], folds: IntArray, linear: FloatArray
+def _cross_fitted_regressors(
+    speeches: Sequence[Speech], targets: FloatArray, people: list[str], folds: IntArray
 ) -> list[FloatArray]:
-    """One setting's seeds, averaged, beside the linear member: (T, 4) for each interview."""
-    outputs = np.mean([trial["held_out"] for trial in trials], axis=0)
+    """Each interview's (T, 3), from regressors whose landmarks, vocabulary and weights never saw its fold."""
+    steps: dict[int, FloatArray] = {}
+    for rest in (folds != fold for fold in np.unique(folds)):
+        regressors = fit_regressors(list(compress(speeches, rest)), targets[rest], list(compress(people, rest)))
+        steps |= {i: regressors(speeches[i]) for i in np.flatnonzero(~rest).tolist()}
+    return [steps[i] for i in range(len(speeches))]
+
+
+def _out_of_fold_steps(outcome: Outcome, regressed: list[FloatArray], speeches: Sequence[Speech]) -> list[FloatArray]:
+    """One setting's seeds, averaged, beside the regressors."""
+    outputs = np.mean([trial["held_out"] for trial in outcome.trials], axis=0)
     each = np.split(outputs, np.cumsum([len(speech.words) for speech in speeches])[:-1])
-    return [member_steps(steps, s, linear[fold]) for steps, s, fold in zip(each, speeches, folds, strict=True)]
+    return list(map(member_steps, each, regressed, (speech.words for speech in speeches)))
 
 
 def _choose(
     candidates: list[list[FloatArray]], observed: IntArray, among: np.ndarray, size: int
 ) -> tuple[int, Calibrator]:
     """The setting whose calibrated blend has the lowest CRPS on the interviews marked in `among`."""
-    chosen = [[steps[i] for i in np.flatnonzero(among)] for steps in candidates]
+    chosen = [list(compress(steps, among)) for steps in candidates]
     calibrators = [fit_calibrator(steps, observed[among], size) for steps in chosen]
-    losses = [distribution.crps(c(_last(s)), observed[among]).mean() for c, s in zip(calibrators, chosen, strict=True)]
+    losses = [
+        distribution.crps(c(after(1, s)), observed[among]).mean() for c, s in zip(calibrators, chosen, strict=True)
+    ]
     best = int(np.argmin(losses))
     return best, calibrators[best]
 
 
-def _last(steps: list[FloatArray]) -> FloatArray:
-    return np.stack([each[-1] for each in steps])
-
-
-def _metrics(part: str, predicted: FloatArray, constant: FloatArray, observed: IntArray) -> dict[str, float]:
-    low, high = distribution.interval(predicted, 0.9)
-    figures = {
-        "mae": np.abs(distribution.quantile(predicted, 0.5) - observed),
-        "constant_mae": np.abs(distribution.quantile(constant, 0.5) - observed),
-        "crps": distribution.crps(predicted, observed),
-        "constant_crps": distribution.crps(constant, observed),
-        "coverage_90": (low <= observed) & (observed <= high),
+def _beside_baselines(
+    steps: list[FloatArray], prior: FloatArray, known: list[Example], scored: list[Example], scale: Scale
+) -> dict[Example, Tensors]:
+    others = baselines(known, scored, scale)
+    return {
+        example: {"steps": steps[i], "prior": prior} | {name: rows[i] for name, rows in others.items()}
+        for i, example in enumerate(scored)
     }
-    return {f"{part}_interviews": len(observed)} | {f"{part}_{name}": float(v.mean()) for name, v in figures.items()}
+
+
+def _judged(bundle: Bundle, examples: Sequence[Example], predicted: list[Tensors], scale: Scale) -> Bundle:
+    """With its metrics, and its evidence for promotion."""
+    observed, steps = np.array([e.target for e in examples]) - scale.low, [each["steps"] for each in predicted]
+    ours = by_interview(after(1, steps), observed)
+    others = {name: by_interview(np.stack([each[name] for each in predicted]), observed) for name in BASELINES}
+    besides = {
+        f"pit_90_{name}": by_interview(after(share, steps), observed)["pit_90"] for name, share in STAGES.items()
+    }
+    for name, each in others.items():
+        besides |= {f"{name}_mae": each["error"], f"{name}_crps": each["crps"]}
+    metrics: dict[str, float] = {}
+    for part, among in parts(examples).items():
+        figures = {"interviews": int(among.sum())} | overall({name: values[among] for name, values in ours.items()})
+        figures |= {name: float(values[among].mean()) for name, values in besides.items()}
+        metrics |= {f"{part}_{name}": value for name, value in figures.items()}
+    evidence = compare("CRPS", ours["crps"], others["constant"]["crps"], [e.person for e in examples])
+    return replace(bundle, evidence=asdict(evidence), metrics=metrics)
+
+
+def _tensors(member: Any) -> Tensors:
+    return {field.name: np.ascontiguousarray(getattr(member, field.name)) for field in fields(member)}

@@ -1,13 +1,11 @@
-"""MLflow: runs, versions and aliases. Nothing else imports it."""
+"""MLflow's versions and aliases. Nothing outside this package imports MLflow."""
 
 import sqlite3
 import tempfile
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from tenuto_core import process
@@ -17,6 +15,7 @@ from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import model_card
+from tenuto_training.registry.runs import Runs, unless_missing
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -25,7 +24,6 @@ CHAMPION = "champion"
 CHALLENGER = "challenger"
 MAX_VERSION = 2**31 - 1
 ARTIFACT = "bundle"
-NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")  # the second is MLflow's word for a missing alias
 LOCATIONS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -63,39 +61,8 @@ class Registry:
         if prefixes and self._prefix not in prefixes:  # versions would start again at 1, and mix in the ledger
             raise TenutoError(f"`name` in params.yaml cannot change once models are registered: it was {min(prefixes)}")
 
-    def start_run(
-        self, model: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str], parent: str | None = None
-    ) -> str:
-        title = self._registered_name(model)
-        experiment = self._client.get_experiment_by_name(title)
-        if experiment and experiment.lifecycle_stage != "active":
-            self._client.restore_experiment(experiment.experiment_id)
-        number = experiment.experiment_id if experiment else self._client.create_experiment(title, self.artifacts)
-        family = {"mlflow.parentRunId": parent} if parent else {}
-        run_id = str(self._client.create_run(number, run_name=name, tags={**tags, **family}).info.run_id)
-        self.log_params(run_id, params)
-        return run_id
-
-    def log_params(self, run_id: str, params: Mapping[str, Any]) -> None:
-        from mlflow.entities import Param
-
-        self._client.log_batch(run_id, params=[Param(key, str(value)) for key, value in params.items()])
-
-    def log_metrics(self, run_id: str, metrics: Mapping[str, float], step: int = 0) -> None:
-        from mlflow.entities import Metric
-
-        now = int(time.time() * 1000)
-        self._client.log_batch(run_id, metrics=[Metric(key, value, now, step) for key, value in metrics.items()])
-
-    def end_run(self, run_id: str, status: str = "FINISHED") -> None:
-        self._client.set_terminated(run_id, status)
-
-    def end_abandoned_runs(self, model: str) -> None:
-        """Mark what an interrupted training left running. Call it only while none is under way."""
-        if experiment := self._client.get_experiment_by_name(self._registered_name(model)):
-            ours = "attributes.status = 'RUNNING' AND tags.code_version != ''"
-            for run in self._client.search_runs([experiment.experiment_id], ours):
-                self.end_run(run.info.run_id, "KILLED")
+    def runs(self, model: str) -> Runs:
+        return Runs(self._client, self._registered_name(model), self.artifacts)
 
     def register(self, folder: Path) -> tuple[Version, bool]:
         """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether."""
@@ -121,7 +88,7 @@ class Registry:
     def find(self, model: str, which: str | int) -> Version | None:
         """By alias or by number."""
         title = self._registered_name(model)
-        with _unless_missing():
+        with unless_missing():
             if isinstance(which, int):
                 return _version(model, self._client.get_model_version(title, str(min(which, MAX_VERSION))))
             return _version(model, self._client.get_model_version_by_alias(title, which))
@@ -137,7 +104,7 @@ class Registry:
 
     def fetch(self, version: Version) -> Bundle:
         with tempfile.TemporaryDirectory() as scratch:
-            with _unless_missing():
+            with unless_missing():
                 self._client.download_artifacts(version.run_id, ARTIFACT, scratch)
             try:
                 return Bundle.load(Path(scratch, ARTIFACT))
@@ -154,28 +121,18 @@ class Registry:
 
     def _run_of(self, bundle: Bundle) -> str:
         """The run that trained it, or a new one for a bundle that `dvc pull` brought from another store."""
-        with _unless_missing():
+        with unless_missing():
             return str(self._client.get_run(bundle.lineage["run_id"]).info.run_id)
-        run_id = self.start_run(bundle.model, "pulled", {}, {key: str(value) for key, value in bundle.lineage.items()})
-        self.log_metrics(run_id, bundle.metrics)
-        self.end_run(run_id)
+        runs = self.runs(bundle.model)
+        run_id = runs.start("pulled", {}, {key: str(value) for key, value in bundle.lineage.items()})
+        runs.log_metrics(run_id, bundle.metrics)
+        runs.end(run_id)
         return run_id
 
 
 def _version(model: str, found: "ModelVersion") -> Version:
     bundle_hash = found.tags.get("bundle_hash", "")
     return Version(model, int(found.version), sorted(found.aliases), found.name, found.run_id or "", bundle_hash)
-
-
-@contextmanager
-def _unless_missing() -> Iterator[None]:
-    from mlflow.exceptions import MlflowException
-
-    try:
-        yield
-    except MlflowException as error:
-        if error.error_code not in NOT_FOUND:
-            raise
 
 
 def _follow_move(database: Path, artifacts: str) -> None:

@@ -1,0 +1,64 @@
+"""The labelled interviews that each model learns from, as the feature stages left them."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+from tenuto_core.arrays import FloatArray
+from tenuto_core.errors import CannotTrainError
+from tenuto_core.process import progress
+from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.store import Record
+from tenuto_features.text.language import common_languages
+from tenuto_features.text.source import EncoderSource
+from tenuto_features.voice import channel_order
+from tenuto_training.pipeline.audit import records_for
+from tenuto_training.pipeline.features import ABOUT, read_acoustics, read_embeddings
+from tenuto_training.trials import Example
+
+
+def severity_examples(workspace: Workspace) -> tuple[dict[str, Example], EncoderSource]:
+    """By their records' keys, and the encoder that embedded them."""
+    if not (records := [record for record in records_for(workspace, "severity") if record.interview.turns]):
+        raise CannotTrainError("the corpus has no transcripts")
+    if not (records := [record for record in records if record.labels.score is not None]):
+        raise CannotTrainError("no interview with a transcript has a `score`")
+    from tenuto_training.severity.model import reasons_to_abstain
+
+    encoder = EncoderSource.from_json(json.loads((workspace.data("embeddings") / ABOUT).read_bytes()))
+    said = {record.key: [turn.text for turn in record.interview.turns] for record in records}
+    languages = encoder.languages or common_languages([said[r.key] for r in records if r.labels.split != "test"])
+    examples, left_out = {}, Counter[str]()
+    for record in records:
+        if reasons := reasons_to_abstain(said[record.key], workspace.settings.severity.min_words, languages):
+            left_out.update(reasons.keys())
+        else:
+            example = _example(record, read_embeddings(workspace, record), int(record.labels.score or 0))
+            examples[record.key] = replace(example, texts=said[record.key])
+    for code, count in left_out.items():
+        progress(f"severity: {count} interviews left out: {code}")
+    return examples, replace(encoder, languages=tuple(languages))
+
+
+def risk_examples(workspace: Workspace) -> tuple[list[Example], tuple[str, ...]]:
+    """And their channels."""
+    settings = workspace.settings
+    if not (records := [record for record in records_for(workspace, "risk") if record.channels]):
+        raise CannotTrainError("the corpus has no acoustics")
+    from tenuto_training.risk.model import measured
+
+    channels, labelled = read_acoustics(workspace, records[0]).channels, []
+    for record in records:
+        if (positive := record.labels.positive(settings.scale.cutoff)) is not None:
+            voice = read_acoustics(workspace, record)
+            rows = measured(voice.rows[:, channel_order(voice.channels, channels)])
+            labelled.append(_example(record, rows, int(positive)))
+    examples = [example for example in labelled if len(example.features) >= settings.risk.min_utterances]
+    if short := len(labelled) - len(examples):
+        progress(f"risk: {short} interviews left out: fewer than {settings.risk.min_utterances} utterances")
+    return examples, channels
+
+
+def _example(record: Record, features: FloatArray, target: int) -> Example:
+    split = record.labels.split
+    return Example(record.person, split == "test", features, target, source=record.source, dev=split == "dev")

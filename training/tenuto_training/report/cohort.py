@@ -1,0 +1,83 @@
+"""What the report is about: each interview's held-out prediction, and the sweeps that were run on the same data."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from tenuto_core.arrays import FloatArray, IntArray, Tensors
+from tenuto_core.errors import TenutoError
+from tenuto_core.scale import Scale
+from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.store import Record, read_records
+from tenuto_training.pipeline.models import HELD_OUT
+from tenuto_training.severity.scores import after, by_interview
+from tenuto_training.sweep import PREDICTIONS, RESULTS, sweep_folder
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One model's distributions, beside the truth."""
+
+    name: str
+    probabilities: FloatArray  # (N, K)
+    observed: IntArray  # indices on the scale: (N,)
+
+    @property
+    def each(self) -> dict[str, FloatArray]:
+        return by_interview(self.probabilities, self.observed)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    records: Sequence[Record]
+    predicted: Sequence[Tensors]  # as `severity.training.train` gives them
+    scale: Scale
+
+    @property
+    def observed(self) -> IntArray:
+        return np.array([(record.labels.score or 0) - self.scale.low for record in self.records], int)
+
+    @property
+    def steps(self) -> list[FloatArray]:
+        return [each["steps"] for each in self.predicted]
+
+    def series(self, name: str = "default", share: float = 1) -> Series:
+        """The default's answers after this share of each interview."""
+        return Series(name, after(share, self.steps), self.observed)
+
+    def baseline(self, name: str) -> Series:
+        return Series(name, np.stack([each[name] for each in self.predicted]), self.observed)
+
+    def only(self, rows: Sequence[int]) -> "Cohort":
+        return Cohort([self.records[i] for i in rows], [self.predicted[i] for i in rows], self.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Swept:
+    result: dict[str, Any]
+    series: dict[str, Series]  # each finished row's test predictions, with its seeds end to end
+
+
+def read_cohort(workspace: Workspace, scale: Scale) -> Cohort:
+    paths = {path.stem: path for path in workspace.data(HELD_OUT).glob("*.safetensors")}
+    if not (records := [record for record in read_records(workspace.data("raw")) if record.key in paths]):
+        raise TenutoError(f"data/{HELD_OUT} is missing: run `dvc pull`, or `tenuto train`")
+    return Cohort(records, [load_file(paths[record.key]) for record in records], scale)
+
+
+def read_sweeps(workspace: Workspace, data_hash: str, scale: Scale) -> dict[str, Swept]:
+    """By name. One that was run on other data is left out."""
+    sweeps = {}
+    for path in sorted(sweep_folder(workspace, "").glob(f"*/{RESULTS}")):
+        if (result := json.loads(path.read_bytes()))["data_hash"] == data_hash and result["scale"] == scale.name:
+            tensors, series = load_file(path.with_name(PREDICTIONS)), {}
+            for i, row in enumerate(result["rows"]):
+                if (seeds := tensors.get(str(i))) is not None:
+                    observed = np.tile(tensors["observed"], len(seeds))
+                    series[row["name"]] = Series(row["name"], np.concatenate(seeds), observed)
+            sweeps[result["name"]] = Swept(result, series)
+    return sweeps
