@@ -13,6 +13,7 @@ from tenuto_training.severity.network import real_steps
 
 LENGTH_JITTER = 0.03  # of the log length: enough that batches differ between epochs
 PREDICTED_STEPS = 2_048  # in one batch
+BF16_STEPS = 128
 
 
 def on_device(rows: FloatArray, lengths: IntArray) -> Sequence[Tensor]:
@@ -20,11 +21,11 @@ def on_device(rows: FloatArray, lengths: IntArray) -> Sequence[Tensor]:
     return torch.split(torch.tensor(rows, device="cuda" if torch.cuda.is_available() else "cpu"), lengths.tolist())
 
 
-def has_bf16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than full precision."""
-    if device.type == "cuda":
+def gains_from_bf16(batch: Tensor) -> bool:
+    """Not where it is emulated, nor on a CPU for so few steps that converting the weights costs more than it saves."""
+    if batch.is_cuda:
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return batch.shape[:2].numel() >= BF16_STEPS and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def train_epoch(
@@ -47,7 +48,7 @@ def train_epoch(
     batches, losses = np.array_split(order, -(-len(order) // batch_size)), []
     for batch in (batches[i].tolist() for i in random.permutation(len(batches))):
         padded, lengths = _padded([interviews[i] for i in batch])
-        with torch.autocast(targets.device.type, torch.bfloat16, enabled=mixed_precision and has_bf16(targets.device)):
+        with torch.autocast(targets.device.type, torch.bfloat16, enabled=mixed_precision and gains_from_bf16(padded)):
             outputs = network(padded, lengths)
         real = real_steps(lengths, outputs.shape[1])
         mean = (loss(outputs, targets[batch, None]).where(real, 0).sum(1) / real.sum(1)).mean()
@@ -74,5 +75,8 @@ def predict(network: nn.Module, interviews: Sequence[Tensor]) -> list[FloatArray
 
 
 def _padded(interviews: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """To one of a few lengths, eight for each doubling, since torch compiles its CPU kernels for each new shape."""
     lengths = torch.tensor([len(each) for each in interviews], device=interviews[0].device)
-    return pad_sequence(interviews, batch_first=True), lengths
+    longest = max(map(len, interviews))
+    more = -longest % (1 << max(longest.bit_length() - 4, 0))
+    return nn.functional.pad(pad_sequence(interviews, batch_first=True), (0, 0, 0, more)), lengths

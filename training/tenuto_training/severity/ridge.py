@@ -66,10 +66,11 @@ def _pooled(basis: Basis, speeches: Sequence[Speech]) -> list[Any]:
 def _landmarks(vectors: list[FloatArray]) -> tuple[FloatArray, FloatArray]:
     """From each person's vectors. A landmark is the mean of the nearest utterance of the nearest people to a seed.
 
-    That predicts as well as a kernel on the utterances themselves, which would put everyone's vectors in the bundle.
+    That predicts nearly as well as a kernel on the utterances, which would put everyone's vectors in the bundle.
+    There are half as many as utterances at most, so that those cannot be solved for.
     """
     everyone = np.concatenate(vectors)
-    seeds = everyone[np.random.default_rng(0).permutation(len(everyone))[:LANDMARKS]]
+    seeds = everyone[np.random.default_rng(0).permutation(len(everyone))[: min(LANDMARKS, len(everyone) // 2)]]
     nearest, closeness, start = [], [], 0
     for own in vectors:
         cosines = own @ seeds.T
