@@ -85,6 +85,14 @@ def test_a_few_words_stay_near_the_prior(bundle):
     assert distribution.moments(np.stack(openings), SCALE)[1].mean() > 0.8 * distribution.moments(blend.prior, SCALE)[1]
 
 
+def test_a_caricature_is_no_surer_a_case_than_the_corpuss_extremes(bundle):
+    blend, example = Blend(bundle), text_examples(1)[0]
+    seen = np.stack([steps(blend, each)[-1] for each in text_examples(300, seed=7)]) @ SCALE.scores
+    for sign in (-1, 1):
+        pure = replace(example, features=np.tile(sign * np.eye(16, dtype=np.float32)[0], (len(example.texts), 1)))
+        assert seen.min() - 1 < steps(blend, pure)[-1] @ SCALE.scores < seen.max() + 1
+
+
 def test_a_trajectory_carries_over_filler_and_names_what_moved_it():
     def around(score):
         return np.roll(np.r_[0.25, 0.5, 0.25, np.zeros(22)], score - 1)

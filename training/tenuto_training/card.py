@@ -11,8 +11,8 @@ PURPOSES = {
     "risk": "The probability of a positive label on {}, from how a participant's voice varies.",
 }
 INTENDED_USE = (
-    "It supports research and a clinician's decision. It does not diagnose, and it does not assess suicide risk. "
-    "Its figures hold for people like those it was trained on."
+    "Tenuto's models support research and a clinician's decision. They do not diagnose, and they do not assess "
+    "suicide risk. Their figures hold for people like those they were trained on."
 )
 STILL_NEEDED = (
     "External validation, at other sites and on later interviews, with the model and its thresholds fixed beforehand.",

@@ -30,7 +30,9 @@ def aggregate(cohort: Cohort) -> Json:
         "baselines": {name: _against(cohort, name) for name in BASELINES},
         "by_stage": {name: _estimates(cohort, share) for name, share in (STAGES | {"whole": 1}).items()},
         "by_source": _table(cohort, _groups(record.source for record in cohort.records)),
-        "by_band": _table(cohort, {band: np.flatnonzero(bands == band).tolist() for band in cohort.scale.bands}),
+        "by_band": _table(
+            cohort, {band.replace("_", " "): np.flatnonzero(bands == band).tolist() for band in cohort.scale.bands}
+        ),
         "by_subgroup": {
             name: _table(cohort, _subgroups([record.labels.attributes.get(name) for record in cohort.records]))
             for name in attributes

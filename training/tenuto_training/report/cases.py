@@ -26,10 +26,10 @@ class Case:
 def case_studies(cohort: Cohort, quote: bool) -> list[Case]:
     each = cohort.series().each
     error, sd = np.sqrt(each["squared_error"]), each["sd"]
-    narrow, wide = sd <= np.quantile(sd, 1 / 3), sd >= np.quantile(sd, 2 / 3)
+    wide = sd >= np.quantile(sd, 2 / 3)
     rules = {  # for each: its rule, and the keys to sort by, of which the last comes first
         "Overconfident error": ("the largest error relative to sigma", [-error / sd]),
-        "Accurate and confident": ("the smallest error in the narrowest third", [error, ~narrow]),
+        "Accurate and confident": ("the smallest sum of error and sigma", [error + sd]),
         "Ambiguous but correct": ("the smallest error in the widest third", [error, ~wide]),
         "Calibrated uncertainty": (
             "the largest error within one sigma, in the widest third",

@@ -1,13 +1,13 @@
 """One distribution from the members' outputs: a cumulative logit, shaped by the scores' own distribution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from tenuto_core.arrays import FloatArray, IntArray
-from tenuto_training.severity.scores import step_at
+from tenuto_training.severity.scores import after, step_at
 
 MEMBERS = 4  # the networks, then each regressor
 # Each coefficient's start and bounds.
@@ -25,6 +25,7 @@ COEFFICIENTS = (
 )
 PENALTY = 0.05
 EVENNESS = 2.0  # draws the members' weights together, since a small corpus cannot tell which is best
+EXTREME_SHARE, EXTREME_COUNT = 0.02, 10  # interviews past each limit of the location: whichever is fewer
 OPTIMISM = 6  # a fit's own errors are too small by about this, over the number of interviews
 
 
@@ -46,23 +47,25 @@ class Calibrator:
     coefficients: FloatArray
     horizon: FloatArray  # words and utterances; trust stops growing here, where interviews were too few to check it
     widening: FloatArray  # of the log spread: (1,)
+    limits: FloatArray  # of the location: an interview more extreme than nearly all of the corpus is no surer a case
 
     def __call__(self, steps: FloatArray) -> FloatArray:
-        """Rows of each member's estimate, the networks' log scale, and words and utterances so far: (N, 7) -> (N, K).
+        """`member_steps`, (N, 7) -> probabilities (N, K)."""
+        location, log_scale = self.latent(steps).T[..., None]
+        below = expit((logit(self.prior.cumsum()[:-1]) - location.clip(*self.limits)) / np.exp(log_scale))
+        return np.asarray(np.diff(below, prepend=0, append=1))
 
-        The less has been said, the nearer the answer stays to the prior.
-        """
+    def latent(self, steps: FloatArray) -> FloatArray:
+        """The location and log scale of the logit: (N, 2). The less has been said, the nearer both are to 0, the prior."""
         weights, (offset, spread, slope), halves = np.split(self.coefficients, [MEMBERS, MEMBERS + 3])
         estimates, log_scale, said = steps[:, :MEMBERS], steps[:, MEMBERS], np.minimum(steps[:, -2:], self.horizon)
         trust = (said / (said + np.exp(halves)) * (1 + np.exp(halves) / self.horizon)).prod(1)
         location = trust * (estimates @ weights + offset)
-        scale = np.exp(trust**2 * (spread + slope * log_scale) + self.widening)
-        below = expit((logit(self.prior.cumsum()[:-1]) - location[:, None]) / scale[:, None])
-        return np.asarray(np.diff(below, prepend=0, append=1))
+        return np.column_stack([location, trust**2 * (spread + slope * log_scale) + self.widening])
 
 
 def member_steps(networks: FloatArray, regressors: FloatArray, words: FloatArray) -> FloatArray:
-    """The calibrator's input after each utterance: (T, 2 or more), (T, 3) and (T,) -> (T, 7)."""
+    """After each utterance, (T, 7): each member's estimate, the networks' log scale, and the words and utterances."""
     return np.column_stack([networks[:, 0], regressors, networks[:, 1], words.cumsum(), np.arange(len(words)) + 1])
 
 
@@ -73,14 +76,19 @@ def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Ca
     rows = np.concatenate([each[at] for each, at in zip(steps, positions, strict=True)])
     weights, truth = np.concatenate(shares), np.repeat(observed, [len(at) for at in positions])
 
+    def raw(coefficients: FloatArray) -> Calibrator:
+        return Calibrator(prior, coefficients, horizon, np.zeros(1), np.array([-np.inf, np.inf]))
+
     def loss(coefficients: FloatArray) -> float:
-        likelihood = Calibrator(prior, coefficients, horizon, np.zeros(1))(rows)[np.arange(len(rows)), truth]
+        likelihood = raw(coefficients)(rows)[np.arange(len(rows)), truth]
         penalty = PENALTY * np.square(coefficients[:-2]).sum() + EVENNESS * MEMBERS * coefficients[:MEMBERS].var()
         return float(penalty - weights @ np.log(likelihood + 1e-12))
 
     start, bounds = zip(*COEFFICIENTS, strict=True)
-    fitted = minimize(loss, start, method="L-BFGS-B", bounds=bounds).x
-    return Calibrator(prior, fitted, horizon, np.array([OPTIMISM / len(steps)]))
+    fitted = raw(minimize(loss, start, method="L-BFGS-B", bounds=bounds).x)
+    tail = min(EXTREME_SHARE, EXTREME_COUNT / len(steps))
+    limits = np.quantile(fitted.latent(after(1, steps))[:, 0], [tail, 1 - tail])
+    return replace(fitted, widening=np.array([OPTIMISM / len(steps)]), limits=limits)
 
 
 def _positions(length: int) -> tuple[list[int], list[float]]:
