@@ -27,7 +27,7 @@ def case_studies(cohort: Cohort, quote: bool) -> list[Case]:
     each = cohort.series().each
     error, sd = np.sqrt(each["squared_error"]), each["sd"]
     wide = sd >= np.quantile(sd, 2 / 3)
-    rules = {  # for each: its rule, and the keys to sort by, of which the last comes first
+    rules: dict[str, tuple[str, list[np.ndarray]]] = {  # in words, and as keys to sort by, the last of them first
         "Overconfident error": ("the largest error relative to sigma", [-error / sd]),
         "Accurate and confident": ("the smallest sum of error and sigma", [error + sd]),
         "Ambiguous but correct": ("the smallest error in the widest third", [error, ~wide]),

@@ -56,7 +56,7 @@ class Calibrator:
         return np.asarray(np.diff(below, prepend=0, append=1))
 
     def latent(self, steps: FloatArray) -> FloatArray:
-        """The location and log scale of the logit: (N, 2). The less has been said, the nearer both are to 0, the prior."""
+        """The location and log scale of the logit: (N, 2). With little said, both are near 0: the prior."""
         weights, (offset, spread, slope), halves = np.split(self.coefficients, [MEMBERS, MEMBERS + 3])
         estimates, log_scale, said = steps[:, :MEMBERS], steps[:, MEMBERS], np.minimum(steps[:, -2:], self.horizon)
         trust = (said / (said + np.exp(halves)) * (1 + np.exp(halves) / self.horizon)).prod(1)
