@@ -58,7 +58,7 @@ def plain_trial(config: dict[str, float], task: Task, recipe: Recipe) -> None:
         with torch.no_grad():
             batches = (network(dev[i : i + recipe.batch_size]) for i in range(0, len(dev), recipe.batch_size))
             outputs = [row[own].cpu().numpy() for batch in batches for row, own in zip(*batch, strict=True)]
-        if (error := np.abs(on_dev.errors(outputs)).mean()) < best_error:
+        if (error := on_dev.error(outputs)) < best_error:
             best, best_error, best_epoch = copy.deepcopy(network.state_dict()), error, epoch
         tune.report({"dev_mae": best_error})
         if epoch - best_epoch >= recipe.patience:

@@ -42,14 +42,14 @@ def synthetic() -> Task:
     rows = random.normal(0.5, 1, (lengths.sum(), WIDTH))
     rows += np.outer(signs * (random.random(len(signs)) < 0.2), random.normal(0, 0.1, WIDTH))
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    return Task({(None, None): rows.astype(np.float32)}, lengths, scores, splits, 25)
+    return Task({(None, "mean"): rows.astype(np.float32)}, lengths, scores, splits, 25)
 
 
 def stored(workspace: Workspace) -> Task:
     examples, scale = list(severity_examples(workspace)[0].values()), workspace.settings.scale
     columns = zip(*((len(e.texts), e.target - scale.low, 2 if e.test else e.dev) for e in examples), strict=True)
     rows = np.concatenate([example.features for example in examples])
-    return Task({(None, None): rows}, *map(np.array, columns), len(scale.scores))
+    return Task({(None, "mean"): rows}, *map(np.array, columns), len(scale.scores))
 
 
 def timed(work: Callable[[], float | None]) -> tuple[float, float | None]:

@@ -110,7 +110,7 @@ def read_settings(path: Path) -> Settings:
 def read_yaml(content: bytes | str, origin: object) -> Any:
     try:
         return YAML(typ="safe").load(content)
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:  # the second for a date that does not exist
         raise TenutoError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 

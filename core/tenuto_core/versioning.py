@@ -38,7 +38,7 @@ IGNORED = (
     "/data/held_out",
     "/models/",
     "/reports/*.json",
-    "/reports/*.html",
+    "/reports/**/*.htm*",
 )
 BUSY = "another `ingest`, `exclude`, `train` or `sweep` is running in this workspace: wait for it to end"
 

@@ -96,6 +96,7 @@ def test_the_report_is_whole_private_and_keeps_text_as_text(root, swept, tmp_pat
     tenuto("-C", root, "train")
     for name in ("paper-weights", "paper-losses"):
         tenuto("-C", root, "sweep", name, "--set", "hidden=4", "epochs=1", "--seeds", 0)
+    assert len(list(root.glob(".tenuto/sweeps/*/*/results.json"))) == 3
     written = tenuto("-C", root, "report")
     path = Path(written["path"])
     page = path.read_text()
@@ -104,7 +105,8 @@ def test_the_report_is_whole_private_and_keeps_text_as_text(root, swept, tmp_pat
     assert all(text in page for text in ("&lt;b&gt;$north", "&lt;script&gt;mine", "clinical use would still need"))
     assert not any(text in page for text in ("<script", "<b>", "case-0", "<q"))
     [logged] = root.glob(".tenuto/artifacts/**/report.json")
-    assert json.loads(logged.read_bytes()) == written["severity"]
+    assert json.loads(logged.read_bytes())["overall"] == written["severity"]["overall"]
+    assert b"north" not in logged.read_bytes()
     assert b"report" not in subprocess.check_output(["git", "status", "--porcelain"], cwd=root)
 
     tenuto("-C", root, "exclude", "case-0-001")

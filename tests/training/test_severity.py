@@ -14,7 +14,7 @@ from tenuto_training.severity.baselines import baselines
 from tenuto_training.severity.model import Blend, reasons_to_abstain
 from tenuto_training.severity.ridge import fit_regressors, fit_ridge
 from tenuto_training.severity.scores import after
-from tenuto_training.severity.speech import Speech, new_words
+from tenuto_training.severity.speech import Speech, novelty
 from tenuto_training.severity.trajectory import describe_trajectory
 
 SCALE = SETTINGS.scale
@@ -76,7 +76,25 @@ def test_filler_and_repetition_change_nothing(bundle):
 
 def test_filler_alone_abstains_but_terse_answers_count():
     assert list(reasons_to_abstain(["Yeah.", "mhm", "oh, okay", "I see", "right"], 5, ["en"])) == ["too_little_speech"]
-    assert new_words(["Hopeless.", "No appetite.", "no", "NO APPETITE"]).tolist() == [1, 2, 0, 0]
+    assert list(reasons_to_abstain(["Fine."] * 9, 5, ["en"])) == ["too_little_speech"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "shares"),
+    [
+        ("Hopeless.|No appetite.|no|NO APPETITE", [1, 1, 0, 0]),
+        ("I am not depressed at all.|Um, I am not depressed at all|yeah I am, like, not depressed at all", [1, 0, 0]),
+        (
+            "my days|my days are|my days are all|my days are all very|my days are all very long",
+            [1, 1 / 3, 1 / 4, 1 / 5, 1 / 6],
+        ),
+        ("I have friends|I have no friends", [1, 1]),
+        ("the nights are the worst part|for me the nights are the worst part of it", [1, 0.4]),
+        ("嗯嗯|我最近睡不着|嗯 我最近睡不着", [0, 1, 0]),
+    ],
+)
+def test_only_what_is_new_counts(texts, shares):
+    assert novelty(texts.split("|")) == pytest.approx(shares)
 
 
 def test_a_few_words_stay_near_the_prior(bundle):

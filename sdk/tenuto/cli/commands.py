@@ -77,8 +77,7 @@ def sweep(arguments: Namespace) -> None:
     workspace, overrides = Workspace.open(arguments.workspace), dict(arguments.set)
     name, experiment = read_experiment(arguments.name, arguments.seeds)
     recipes = experiment.recipes(arguments.name, overrides, arguments.cls_encoder)
-    if arguments.cls_encoder:
-        overrides["cls encoder"] = arguments.cls_encoder
+    overrides |= {key: value for key in ("seeds", "cls_encoder") if (value := getattr(arguments, key))}
 
     from tenuto_training.paper.running import run_experiment  # only now, so that a mistake does not wait for torch
 

@@ -54,17 +54,28 @@ def test_an_override_replaces_a_setting_everywhere(tmp_path):
         ("settings: {learning_rate: .nan}", "learning_rate"),
         ("settings: {causal: true}", "bidirectional: false"),
         ("settings: {loss: mse, beta: 2}", "`gaussian` loss alone"),
-        ("variants: {a: {hidden: 8}}\ngrid: {hidden: [4]}", "in both the grid and the variant a"),
+        ("variants: {a: {hidden: 8}}\ngrid: {hidden: [4]}", "hidden is set by the variant a"),
         ("relative_to: full", "there is no full"),
         ("seeds: [-1]", "seeds"),
         ("grid: [", "not valid YAML"),
-        ("", "top level"),
+        ("", "has no keys"),
+        ("title: 2020-13-45", "not valid YAML"),
+        ('variants: {a: {}, "a ": {}}', "both named a"),
         ("grid: {" + ", ".join(f"{key}: {list(range(1, 99))}" for key in "abcdef") + "}", "the limit is 2000"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, content, cause):
     with pytest.raises(TenutoError, match=cause):
         recipes(tmp_path, content)
+
+
+def test_an_override_may_not_undo_what_a_row_is_named_for():
+    with pytest.raises(TenutoError, match="loss is set by the variant Gaussian NLL"):
+        read_experiment("paper-losses")[1].recipes("", {"loss": "mse"})
+
+
+def test_a_key_with_nothing_under_it_is_left_out(tmp_path):
+    assert list(recipes(tmp_path, "title:\nsettings:\n  # epochs: 3\n")) == ["paper"]
 
 
 def test_an_unknown_name_lists_the_known_ones():

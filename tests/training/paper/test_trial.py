@@ -18,7 +18,7 @@ def fit(seed=0, examples=EXAMPLES, spoil=0, **settings):
     splits, observed = np.array([2 if e.test else e.dev for e in examples]), np.array([e.target for e in examples])
     rows, lengths = np.concatenate([e.features for e in examples]), np.array([len(e.texts) for e in examples])
     task, curves = (
-        Task({(None, None): rows}, lengths, np.where(splits == 2, observed * (1 - spoil), observed), splits, 25),
+        Task({(None, "mean"): rows}, lengths, np.where(splits == 2, observed * (1 - spoil), observed), splits, 25),
         [],
     )
     return fit_recipe(task, QUICK | settings, seed, curves.append), curves[:-1]
@@ -65,6 +65,11 @@ def test_quantiles_are_mapped_back_from_log_space(loss, law):
     assert evaluation.figures(outputs, 0.3)["mae"] == pytest.approx((5 + np.expm1(2) - 5) / 2)
     if loss != "mse":
         assert evaluation.figures([outputs[0][1:]], 0.3)["nll"] == pytest.approx(-law.logpdf(np.log1p(5)))
+
+
+def test_a_long_interview_counts_no_more_than_a_short_one():
+    outputs = [np.zeros((9, 3)), np.zeros((1, 3))]
+    assert Evaluation(np.array([2, 10]), 25, Recipe()).error(outputs) == pytest.approx(6)
 
 
 def test_the_trainers_need_neither_ray_nor_mlflow():

@@ -18,7 +18,7 @@ Outputs = Sequence[FloatArray]
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Of one split. As in the paper, MAE, RMSE and NLL are over every output, so a long interview counts for more."""
+    """Of one split. MAE, RMSE and NLL are over every output. Each interview counts the same, as in a baseline's."""
 
     observed: IntArray  # each score's index on the scale
     size: int
@@ -28,11 +28,12 @@ class Evaluation:
     def targets(self) -> FloatArray:
         return self._to_target(self.observed)
 
-    def errors(self, outputs: Outputs) -> FloatArray:
-        """In points, of the median."""
+    def error(self, outputs: Outputs, power: int = 1) -> float:
+        """Of the median, in points: the MAE, or with a power of 2 the RMSE."""
         location = np.concatenate(outputs)[:, 0].clip(0, self._to_target(self.size - 1))
         points = np.expm1(location) if self.recipe.log_target else location
-        return np.asarray(points - np.repeat(self.observed, list(map(len, outputs))))
+        errors = np.abs(points - np.repeat(self.observed, list(map(len, outputs))))
+        return float(_mean(errors**power, outputs) ** (1 / power))
 
     def residual_deviation(self, outputs: Outputs) -> float:
         """It stands in for the scale of a network that was trained without one."""
@@ -40,8 +41,8 @@ class Evaluation:
 
     def figures(self, outputs: Outputs, deviation: float) -> dict[str, float]:
         """`nll` is the negative log density of the target, so in log space with `log_target`."""
-        errors, each = self.errors(outputs), by_interview(self.probabilities(outputs, deviation), self.observed)
-        figures = {"mae": np.abs(errors).mean(), "rmse": np.sqrt(np.mean(errors**2))}
+        each = by_interview(self.probabilities(outputs, deviation), self.observed)
+        figures = {"mae": self.error(outputs), "rmse": self.error(outputs, 2)}
         if self.recipe.loss in PROBABILISTIC:
             figures["nll"] = self._nll(outputs)
         figures |= {name: each[name].mean() for name in ("crps", "coverage_90")}
@@ -59,7 +60,12 @@ class Evaluation:
         steps = torch.from_numpy(np.concatenate(outputs)).double()
         targets = torch.from_numpy(np.repeat(self.targets, list(map(len, outputs))))
         nll = student_t(steps, targets) if self.recipe.loss == "student_t" else gaussian(steps, targets) / 2
-        return float(nll.mean())
+        return _mean(nll.numpy(), outputs)
 
     def _to_target(self, indices: Any) -> FloatArray:
         return np.asarray(np.log1p(indices) if self.recipe.log_target else indices, np.float64)
+
+
+def _mean(values: FloatArray, outputs: Outputs) -> float:
+    lengths = np.array(list(map(len, outputs)))
+    return float(np.average(values, weights=np.repeat(1 / lengths, lengths)))

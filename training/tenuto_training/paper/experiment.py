@@ -41,16 +41,20 @@ class Experiment(Section):
     published: Mapping[str, Published] = {}  # by the corpus's layout
 
     def recipes(self, origin: str, overrides: Mapping[str, Any], cls_encoder: str | None = None) -> dict[str, Recipe]:
-        """By name. An override replaces a setting everywhere, and takes it out of the grid."""
+        """By name. An override holds in every trial, and takes its setting out of the grid."""
         variants, grid = self.variants or {"": {}}, {k: v for k, v in self.grid.items() if k not in overrides}
         if (trials := len(variants) * math.prod(map(len, grid.values())) * len(self.seeds)) > MAX_TRIALS:
             raise TenutoError(f"{origin}: it has {trials} trials, and the limit is {MAX_TRIALS}")
         recipes = {}
         for (variant, own), values in itertools.product(variants.items(), itertools.product(*grid.values())):
             point = dict(zip(grid, values, strict=True))
-            if both := point.keys() & (own or {}).keys():
-                raise TenutoError(f"{origin}: {listed(sorted(both))} is in both the grid and the variant {variant}")
+            if both := (point.keys() | overrides.keys()) & (own or {}).keys():
+                raise TenutoError(
+                    f"{origin}: {listed(sorted(both))} is set by the variant {variant}, and by the grid or --set"
+                )
             name = " ".join([variant, *(f"{key}={value}" for key, value in point.items())]).strip() or "paper"
+            if name in recipes:
+                raise TenutoError(f"{origin}: two settings are both named {name}")
             given = {**self.settings, **(own or {}), **point, **overrides}
             if cls_encoder and given.get("pooling") == "cls":
                 given["encoder"] = cls_encoder
@@ -68,5 +72,7 @@ def read_experiment(given: str, seeds: list[int] | None = None) -> tuple[str, Ex
     if path.stat().st_size > MAX_BYTES:
         raise TenutoError(f"{given} is too large for a sweep's file: the limit is {MAX_BYTES >> 20} MB")
     name = given if given in built_in else "own-" + re.sub(r"[^\w.-]+", "-", path.stem)[:60]
-    experiment = checked(Experiment, read_yaml(path.read_bytes(), given), given)
-    return name, checked(Experiment, {**dict(experiment), "seeds": seeds}, "--seeds") if seeds else experiment
+    if not isinstance(written := read_yaml(path.read_bytes(), given), dict):
+        raise TenutoError(f"{given} has no keys, such as `grid:`")
+    written = {key: value for key, value in written.items() if value is not None}
+    return name, checked(Experiment, written | ({"seeds": seeds} if seeds else {}), given)

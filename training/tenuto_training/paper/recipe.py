@@ -11,7 +11,7 @@ PROBABILISTIC = ("gaussian", "student_t")
 
 class Recipe(Section):
     encoder: str | None = None  # the workspace's, unless one is named
-    pooling: Literal["mean", "cls"] | None = None
+    pooling: Literal["mean", "cls"] = "mean"
 
     output: Literal["sequence", "one"] = "sequence"
     hidden: Annotated[int, Field(gt=0, le=4096, multiple_of=4)] = 200  # split among four attention heads

@@ -12,18 +12,17 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.process import progress
 from tenuto_core.scale import Scale
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.sources import read_sources
 from tenuto_features.text.source import resolve
-from tenuto_training.paper.experiment import Experiment, Published
+from tenuto_training.paper.experiment import Experiment
 from tenuto_training.paper.recipe import Recipe
 from tenuto_training.paper.results import Json, compared, row_of
 from tenuto_training.paper.trial import SPLITS, Task, fit_recipe
 from tenuto_training.pipeline import reproduce
-from tenuto_training.pipeline.examples import severity_examples
+from tenuto_training.pipeline.examples import only_layout, severity_examples
 from tenuto_training.pipeline.features import embedded
 from tenuto_training.severity.baselines import baselines
 from tenuto_training.severity.scores import by_interview, overall
-from tenuto_training.sweep import PREDICTIONS, RESULTS, Pruning, tracked
+from tenuto_training.sweep import PREDICTIONS, Pruning, tracked
 from tenuto_training.trials import Example
 
 MIN_PEOPLE = {"train": 10, "dev": 2, "test": 2}
@@ -35,13 +34,15 @@ def run_experiment(
     with workspace.lock("pipeline", versioning.BUSY):  # only while reading, so that a long sweep holds up no training
         reproduce(workspace, "embeddings")
         examples, data_hash = list(severity_examples(workspace)[0].values()), versioning.raw_data_hash(workspace)
-        splits, published = _splits(examples), _published(workspace, experiment, examples)
-        embeddings, refused = _embeddings(workspace, examples, list(recipes.values()))
+        splits, published = _splits(examples), experiment.published.get(only_layout(workspace, examples))
+        embeddings, encoders, refused = _embeddings(workspace, examples, list(recipes.values()))
     scale, lengths = workspace.settings.scale, np.array([len(e.texts) for e in examples])
     task = Task(embeddings, lengths, np.array([e.target for e in examples]) - scale.low, splits, len(scale.scores))
     points = [{"name": key, **r.model_dump()} for key, r in recipes.items() if (r.encoder, r.pooling) in embeddings]
-    pruning = Pruning("dev_mae", early.after, early.keep) if (early := experiment.stop_early) else None
-    settings = {"seeds": sorted(experiment.seeds), "stop_early": early and early.model_dump()}
+    shortest = min(min(recipe.epochs, recipe.patience + 1) for recipe in recipes.values())
+    pruning = Pruning("dev_mae", min(early.after, shortest), early.keep) if (early := experiment.stop_early) else None
+    data = {"encoders": encoders, "sources": sorted({example.source for example in examples})}
+    settings = {"seeds": sorted(experiment.seeds), "stop_early": early and early.model_dump(), **data}
 
     with tracked(workspace, "severity", name, settings, (task, points), data_hash) as sweep:
         outcomes = {o.params["name"]: o for o in sweep(fit_recipe, task, points, experiment.seeds, pruning)}
@@ -58,6 +59,7 @@ def run_experiment(
             "run_id": sweep.run_id,
             "data_hash": data_hash,
             "scale": scale.name,
+            **data,
             "seeds": sorted(experiment.seeds),
             "overrides": dict(overrides),
             "interviews": dict(zip(SPLITS, np.bincount(splits).tolist(), strict=True)),
@@ -72,8 +74,7 @@ def run_experiment(
             if row["figures"]
         }
         save_file(predicted | {"observed": task.observed[splits == SPLITS.index("test")]}, sweep.folder / PREDICTIONS)
-        sweep.write_json(RESULTS, result)
-        sweep.runs.log_json(sweep.run_id, result, RESULTS)
+        sweep.publish(result)
         sweep.runs.log_metrics(sweep.run_id, {f"{b}_{key}": v for b, each in others.items() for key, v in each.items()})
     return result
 
@@ -89,29 +90,24 @@ def _splits(examples: Sequence[Example]) -> np.ndarray:
     return splits
 
 
-def _published(workspace: Workspace, experiment: Experiment, examples: Sequence[Example]) -> Published | None:
-    sources = read_sources(workspace.data("raw"))
-    layout, *others = {sources[example.source].layout for example in examples}
-    return None if others else experiment.published.get(layout)
-
-
 def _embeddings(
     workspace: Workspace, examples: Sequence[Example], recipes: Sequence[Recipe]
-) -> tuple[dict[Any, FloatArray], dict[Any, str]]:
-    """By each recipe's encoder and pooling; and why any could not be had. MentalBERT, for one, is gated."""
-    own, made, refused = workspace.settings.encoder, {}, {}
+) -> tuple[dict[Any, FloatArray], list[str], dict[Any, str]]:
+    """By each recipe's encoder and pooling; which encoders those were; and why any could not be had, as when gated."""
+    own, made, used, refused = workspace.settings.encoder, {}, [], {}
     for name, pooling in dict.fromkeys((recipe.encoder, recipe.pooling) for recipe in recipes):
-        named = {"name": name, "revision": "main", "pooling": "mean"} if name else {}
+        named = {"name": name, "revision": "main"} if name else {}
         try:
-            source = resolve(own.model_copy(update=named | ({"pooling": pooling} if pooling else {})))
+            source = resolve(own.model_copy(update=named | {"pooling": pooling}))
             with embedded(workspace, source, [example.texts for example in examples]) as cache:
                 made[name, pooling] = np.concatenate([cache.get(example.texts) for example in examples])
+            used.append(f"{source.name} at {source.revision[:8]} with {pooling} pooling")
         except TenutoError as error:
             progress(f"some settings are skipped: {error}")
             refused[name, pooling] = str(error)
     if not made:
         raise TenutoError(next(iter(refused.values())))
-    return made, refused
+    return made, used, refused
 
 
 def _baselines(examples: Sequence[Example], splits: np.ndarray, scale: Scale) -> dict[str, Json]:

@@ -1,9 +1,10 @@
 """A sweep's results as tables of text, for the terminal and for the report."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from tenuto_core.errors import listed
 from tenuto_training.paper.significance import stars
+from tenuto_training.sweep.table import Table, changed
 
 Json = dict[str, Any]
 COLUMNS = {
@@ -16,14 +17,6 @@ COLUMNS = {
     "test_crps": "test CRPS",
     "test_coverage_90": "90% coverage",
 }
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    headers: list[str]
-    rows: list[list[str]]
-    notes: list[str]
 
 
 def sweep_tables(result: Json) -> list[Table]:
@@ -53,12 +46,12 @@ def _notes(result: Json) -> list[str]:
     rows, counts = result["rows"], "{train} train, {dev} dev and {test} test".format(**result["interviews"])
     notes = [
         f"Mean \N{PLUS-MINUS SIGN} deviation over {len(result['seeds'])} seed(s), on {counts} interviews.",
-        "NLL is of log(1 + score), or of the score where `log_target` is false.",
+        f"Sources: {', '.join(result['sources'])}. Embedded by {', and by '.join(result['encoders'])}.",
+        "NLL is in log space, of log(1 + points above the lowest score), unless `log_target` is false.",
+        *changed(result["overrides"]),
     ]
-    if result["overrides"]:
-        notes.append("Changed from the sweep's file: " + ", ".join(f"{k}={v}" for k, v in result["overrides"].items()))
-    if any(row["hindsight"] and row["figures"] for row in rows):
-        notes.append("Sequence-to-sequence rows that are not causal have hindsight: each step sees later utterances.")
+    if hindsight := [row["name"] for row in rows if row["hindsight"] and row["figures"]]:
+        notes.append(f"With hindsight, since each step sees later utterances: {listed(map(repr, hindsight))}.")
     if any(row["settings"].get("loss") in ("mse", "mae") for row in rows):
         notes.append(
             "A network trained on MSE or MAE has no sigma: its distribution uses its dev residuals' deviation."

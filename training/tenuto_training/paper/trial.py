@@ -23,7 +23,7 @@ SPLITS = ("train", "dev", "test")
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    embeddings: dict[tuple[str | None, str | None], FloatArray]  # by a recipe's encoder and pooling: (sum of T, D)
+    embeddings: dict[tuple[str | None, str], FloatArray]  # by a recipe's encoder and pooling: (sum of T, D)
     lengths: IntArray  # (N,)
     observed: IntArray  # each score's index on the scale
     splits: IntArray  # each one's index in SPLITS
@@ -85,7 +85,7 @@ def _fit(
     best, best_error, best_epoch = network.state_dict(), np.inf, 0
     for epoch in range(1, recipe.epochs + 1):
         mean = train_epoch(network, optimiser, loss, train, wanted, recipe.batch_size, random, recipe.mixed_precision)
-        error = float(np.abs(on_dev.errors(predict(network, dev))).mean())
+        error = on_dev.error(predict(network, dev))
         if not np.isfinite([mean, error]).all():
             raise FloatingPointError("the loss diverged")
         report({"train_loss": mean, "dev_mae": error, "learning_rate": float(schedule.get_last_lr()[0])})

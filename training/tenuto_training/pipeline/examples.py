@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import CannotTrainError
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.sources import read_sources
 from tenuto_features.corpus.store import Record
 from tenuto_features.text.language import common_languages
 from tenuto_features.text.source import EncoderSource
@@ -57,6 +59,13 @@ def risk_examples(workspace: Workspace) -> tuple[list[Example], tuple[str, ...]]
     if short := len(labelled) - len(examples):
         progress(f"risk: {short} interviews left out: fewer than {settings.risk.min_utterances} utterances")
     return examples, channels
+
+
+def only_layout(workspace: Workspace, examples: Iterable[Example]) -> str:
+    """Such as `daic-woz`, if all of these came in it. Published figures are comparable only then."""
+    sources = read_sources(workspace.data("raw"))
+    layout, *others = {sources[example.source].layout for example in examples}
+    return "" if others else layout
 
 
 def _example(record: Record, features: FloatArray, target: int) -> Example:

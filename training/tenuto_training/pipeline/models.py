@@ -82,5 +82,5 @@ def _tracked(workspace: Workspace, model: str, examples: Sequence[Example], trai
         bundle = trainer(sweep)
         sweep.runs.log_metrics(sweep.run_id, bundle.metrics)
         sweep.runs.log_params(sweep.run_id, {f"chosen.{name}": bundle.config[name] for name in settings["grid"]})
-    shutil.rmtree(sweep.folder)
+    shutil.rmtree(sweep.folder.parent)
     return replace(bundle, lineage={"run_id": sweep.run_id, **sweep.tags, "settings": settings})

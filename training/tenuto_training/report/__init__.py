@@ -23,6 +23,7 @@ from tenuto_training.report.cases import case_studies
 from tenuto_training.report.cohort import read_cohort, read_sweeps
 
 WEIGHTS, LOSSES = "paper-weights", "paper-losses"
+LOGGED = ("overall", "baselines", "by_stage", "correlation")  # no subgroup: its name may be a person's
 AGAINST_MSE = ("Gaussian NLL", "MSE")
 
 
@@ -55,7 +56,7 @@ def write_report(workspace: Workspace, out: Path | None = None, quote: bool = Fa
     with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(page)
     if severity and (version := versions["severity"]) and (runs := registry.runs("severity")).exists(version.run_id):
-        runs.log_json(version.run_id, severity["aggregates"], "report.json")
+        runs.log_json(version.run_id, {key: severity["aggregates"][key] for key in LOGGED}, "report.json")
     return {
         "path": str(path),
         "lacks": severity["lacks"] if severity else [],

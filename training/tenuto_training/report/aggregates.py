@@ -1,4 +1,4 @@
-"""The report's numbers, with bootstrap intervals. None is about fewer than ten people, so they may go to MLflow."""
+"""The report's numbers, with bootstrap intervals."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,6 +1,5 @@
 """What the report is about: each interview's held-out prediction, and the sweeps that were run on the same data."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +14,7 @@ from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.store import Record, read_records
 from tenuto_training.pipeline.models import HELD_OUT
 from tenuto_training.severity.scores import after, by_interview
-from tenuto_training.sweep import PREDICTIONS, RESULTS, sweep_folder
+from tenuto_training.sweep import PREDICTIONS, finished
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +69,13 @@ def read_cohort(workspace: Workspace, scale: Scale) -> Cohort:
 
 
 def read_sweeps(workspace: Workspace, data_hash: str, scale: Scale) -> dict[str, Swept]:
-    """By name. One that was run on other data is left out."""
     sweeps = {}
-    for path in sorted(sweep_folder(workspace, "").glob(f"*/{RESULTS}")):
-        if (result := json.loads(path.read_bytes()))["data_hash"] == data_hash and result["scale"] == scale.name:
-            tensors, series = load_file(path.with_name(PREDICTIONS)), {}
+    for name, (result, folder) in finished(workspace, data_hash).items():
+        if result["scale"] == scale.name:
+            tensors, series = load_file(folder / PREDICTIONS), {}
             for i, row in enumerate(result["rows"]):
                 if (seeds := tensors.get(str(i))) is not None:
                     observed = np.tile(tensors["observed"], len(seeds))
                     series[row["name"]] = Series(row["name"], np.concatenate(seeds), observed)
-            sweeps[result["name"]] = Swept(result, series)
+            sweeps[name] = Swept(result, series)
     return sweeps

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_training.severity.scores import after, step_at
+from tenuto_training.severity.speech import Speech
 
 MEMBERS = 4  # the networks, then each regressor
 # Each coefficient's start and bounds.
@@ -64,9 +65,9 @@ class Calibrator:
         return np.column_stack([location, trust**2 * (spread + slope * log_scale) + self.widening])
 
 
-def member_steps(networks: FloatArray, regressors: FloatArray, words: FloatArray) -> FloatArray:
+def member_steps(networks: FloatArray, regressors: FloatArray, speech: Speech) -> FloatArray:
     """After each utterance, (T, 7): each member's estimate, the networks' log scale, and the words and utterances."""
-    return np.column_stack([networks[:, 0], regressors, networks[:, 1], words.cumsum(), np.arange(len(words)) + 1])
+    return np.column_stack([networks[:, 0], regressors, networks[:, 1], speech.words.cumsum(), speech.novelty.cumsum()])
 
 
 def fit_calibrator(steps: list[FloatArray], observed: IntArray, size: int) -> Calibrator:

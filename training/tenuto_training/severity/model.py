@@ -16,14 +16,14 @@ from tenuto_training.bundle import Bundle, under
 from tenuto_training.severity.calibration import Calibrator, member_steps
 from tenuto_training.severity.network import CausalNetwork
 from tenuto_training.severity.regressors import Regressors
-from tenuto_training.severity.speech import Speech, said_words
+from tenuto_training.severity.speech import Speech, new_words, novelty
 from tenuto_training.severity.trajectory import describe_trajectory
 
 
 def reasons_to_abstain(texts: Sequence[str], min_words: int, languages: Collection[str]) -> dict[str, str]:
     """Training leaves out the same interviews that serving abstains on."""
-    if (words := sum(map(said_words, texts))) < min_words:
-        return {"too_little_speech": f"the participant said {words:g} words besides filler, and {min_words} are needed"}
+    if (words := new_words(texts, novelty(texts)).sum()) < min_words:
+        return {"too_little_speech": f"the participant said {int(words)} new words, and {min_words} are needed"}
     if language := uncovered_language(texts, languages):
         return {
             "language_not_covered": f"much of the text seems to be in `{language}`, which the encoder does not cover"
@@ -49,7 +49,7 @@ class Blend:
         with torch.inference_mode():
             batch = torch.from_numpy(speech.rows)[None], torch.tensor([len(speech.words)])
             outputs = torch.cat([network(*batch) for network in self._networks]).mean(0).numpy()
-        return self._calibrator(member_steps(outputs, self._regressors(speech), speech.words)), outputs[:, -1]
+        return self._calibrator(member_steps(outputs, self._regressors(speech), speech)), outputs[:, -1]
 
 
 class SeverityScorer:

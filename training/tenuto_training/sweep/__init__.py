@@ -17,6 +17,7 @@ import joblib
 import numpy as np
 
 from tenuto_core.cluster import local_ray
+from tenuto_core.errors import TenutoError
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_training.pipeline.code import code_version
@@ -25,6 +26,7 @@ from tenuto_training.registry.runs import Runs
 from tenuto_training.sweep.journal import DIVERGED, PROBED, Job, Journal
 from tenuto_training.trials import Fit, Outcome, Params
 
+SWEEPS = "sweeps"
 STATE = "state.json"
 RESULTS = "results.json"
 PREDICTIONS = "predictions.safetensors"
@@ -72,13 +74,17 @@ class TrackedSweep:
                     started = True
                 from tenuto_training.sweep.tuning import run_trials  # Ray reads its settings on import
 
-                with self.workspace.scratch(f"tune-{self.folder.name}") as scratch:
+                with self.workspace.scratch(f"tune-{self.name}") as scratch:
                     run_trials(fit, data, waiting, journal, scratch, self.use_gpus)
 
             kept = groups
             if pruning:
                 probes = [[replace(job, probe=(pruning.metric, pruning.after)) for job in jobs] for jobs in groups]
                 run([job for jobs in probes for job in jobs])
+                if cause := next(iter(journal.crashes.values()), None):  # it might have been among the best
+                    raise TenutoError(
+                        f"a trial crashed ({cause}): resume with the same command, or change its settings"
+                    )
                 ranking = np.argsort([_standing(journal, jobs) for jobs in probes], kind="stable")
                 count = math.ceil(round(pruning.keep * len(groups), 6))
                 kept = [groups[i] for i in sorted(ranking[:count])]
@@ -87,47 +93,61 @@ class TrackedSweep:
             run([job for jobs in kept for job in jobs])
         return [_outcome(journal, jobs, jobs in kept) for jobs in groups]
 
-    def write_json(self, name: str, value: Any) -> None:
-        """In one step, so that a kill leaves the old file or the new."""
-        (self.folder / "new").write_text(json.dumps(value))
-        (self.folder / "new").replace(self.folder / name)
+    def publish(self, result: dict[str, Any]) -> None:
+        """Keep a finished sweep's tables, for the report and in MLflow."""
+        _write_json(self.folder / RESULTS, result)
+        self.runs.log_json(self.run_id, result, RESULTS)
 
 
 @contextmanager
 def tracked(
     workspace: Workspace, model: str, name: str, settings: Mapping[str, Any], inputs: Any, data_hash: str
 ) -> Iterator[TrackedSweep]:
-    """The sweep of this name. It resumes if its settings, inputs and code are as they were, and else starts anew."""
-    runs, folder = Registry(workspace).runs(model), sweep_folder(workspace, name)
-    tags = {"data_hash": data_hash, "code_version": code_version()}
-    key = joblib.hash([json.dumps([settings, tags]), inputs])
+    """It resumes if its settings, inputs and code are as they were. Otherwise it starts anew, beside the earlier one.
+
+    Results from another version of the corpus are removed.
+    """
+    runs, tags = Registry(workspace).runs(model), {"data_hash": data_hash, "code_version": code_version()}
+    folder = workspace.private(SWEEPS) / name / str(joblib.hash([json.dumps([settings, tags]), inputs]))
     with workspace.lock(f"sweep-{name}", f"the sweep {name} is already running in this workspace: wait for it to end"):
-        earlier = json.loads((folder / STATE).read_bytes()) if (folder / STATE).exists() else {}
-        if found := bool(earlier) and runs.exists(earlier["run_id"]):
-            runs.abandon(earlier["run_id"])
-        if found and earlier["key"] == key:
-            runs.reopen(run_id := earlier["run_id"])
+        for path in list(folder.parent.glob(f"*/{STATE}")):
+            earlier = json.loads(path.read_bytes())
+            if found := runs.exists(earlier["run_id"]):
+                runs.abandon(earlier["run_id"])
+            if not found or earlier["data_hash"] != data_hash:
+                shutil.rmtree(path.parent)
+        if (folder / STATE).exists():
+            runs.reopen(run_id := json.loads((folder / STATE).read_bytes())["run_id"])
         else:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             run_id = runs.start(name, settings, tags)
-        sweep = TrackedSweep(workspace, name, folder, runs, run_id, tags, use_gpus=model == "severity")
-        sweep.write_json(STATE, {"key": key, "run_id": run_id})
+            _write_json(folder / STATE, {"run_id": run_id, "data_hash": data_hash})
         try:
-            yield sweep
+            yield TrackedSweep(workspace, name, folder, runs, run_id, tags, use_gpus=model == "severity")
         except BaseException as error:
             runs.abandon(run_id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
             raise
         runs.end(run_id)
 
 
-def sweep_folder(workspace: Workspace, name: str) -> Path:
-    return workspace.private("sweeps") / name
+def finished(workspace: Workspace, data_hash: str) -> dict[str, tuple[dict[str, Any], Path]]:
+    """Each sweep's results on this corpus, and its folder: the latest that ran as written, or else the latest."""
+    paths = sorted(workspace.private(SWEEPS).glob(f"*/*/{RESULTS}"), key=lambda path: path.stat().st_mtime)
+    found = sorted(((json.loads(p.read_bytes()), p.parent) for p in paths), key=lambda each: not each[0]["overrides"])
+    return dict(sorted({each[0]["name"]: each for each in found if each[0]["data_hash"] == data_hash}.items()))
+
+
+def _write_json(path: Path, value: Any) -> None:
+    """In one step, so that a kill leaves the old file or the new."""
+    path.with_suffix(".new").write_text(json.dumps(value))
+    path.with_suffix(".new").replace(path)
 
 
 def _standing(journal: Journal, probes: list[Job]) -> float:
-    """The mean over seeds. A setting with a trial that failed comes last."""
-    return float(np.mean([journal.read(job).get(PROBED, np.array([np.inf]))[0] for job in probes]))
+    """The mean over the seeds that did not diverge."""
+    values = [result[PROBED][0] for result in map(journal.read, probes) if PROBED in result]
+    return float(np.mean(values)) if values else math.inf
 
 
 def _outcome(journal: Journal, jobs: list[Job], kept: bool) -> Outcome:

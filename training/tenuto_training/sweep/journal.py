@@ -71,7 +71,7 @@ class Journal:
             self._end(job, "FAILED", f"failed: {cause}")
 
     def stop_early(self, job: Job) -> None:
-        if job.key in self._ids and job.key not in self.crashes and not self.has(job):
+        if job.key in self._ids and not self.has(job):
             self._end(job, "FINISHED", "stopped early", stopped_early="true")
 
     def _end(self, job: Job, status: str, in_words: str, **tags: str) -> None:
