@@ -85,7 +85,8 @@ def plain_sweep(task: Task, recipe: Recipe, scratch: Path) -> float:
             param_space={"learning_rate": tune.grid_search(RATES), "seed": tune.grid_search(SEEDS)},
             run_config=tune.RunConfig(storage_path=str(scratch), verbose=0),
         ).fit()
-        return float(results.get_dataframe().groupby("config/learning_rate")["dev_mae"].mean().min())
+        errors = {(trial.config["learning_rate"], trial.config["seed"]): trial.metrics["dev_mae"] for trial in results}
+        return min(statistics.mean(errors[rate, seed] for seed in SEEDS) for rate in RATES)
 
 
 def our_sweep(task: Task, recipe: Recipe, workspace: Workspace, pruning: Pruning | None) -> float:
