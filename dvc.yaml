@@ -29,11 +29,11 @@ stages:
     cmd: tenuto stage severity
     deps: [data/raw, data/embeddings, reports/training.sha256]
     params: [scale, severity]
-    outs: [models/severity, data/held_out]
+    outs: [models/severity, data/held_out/severity]
     metrics: [reports/severity.json]
   risk:
     cmd: tenuto stage risk
     deps: [data/raw, data/acoustics, reports/training.sha256]
     params: [scale, risk]
-    outs: [models/risk]
+    outs: [models/risk, data/held_out/risk]
     metrics: [reports/risk.json]

@@ -32,7 +32,8 @@ def voice_examples(people=80, seed=0, signal=True):
 
 
 def train_risk(examples):
-    return training.train(examples, SETTINGS.scale, CHANNELS, SETTINGS.risk, sweep_here)
+    quick = SETTINGS.risk.model_copy(update={"seeds": [0]})
+    return training.train(examples, SETTINGS.scale, CHANNELS, quick, sweep_here, "the planter")[0]
 
 
 def text_examples(people=150, seed=0, signal=1.0, lengths=(10, 20)):

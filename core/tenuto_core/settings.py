@@ -80,6 +80,9 @@ class SeveritySettings(Section):
 
 
 class RiskGrid(Grid):
+    besides_entropy: Choices[
+        Literal["none", "pooled", "dynamics", "recurrence", "determinism", "sample_entropy", "higuchi"]
+    ]
     c: Choices[PositiveFloat]
 
 

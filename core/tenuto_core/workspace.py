@@ -39,6 +39,10 @@ class Workspace:
     def bundle(self, model: str) -> Path:
         return self.root / "models" / model
 
+    def held_out(self, model: str) -> Path:
+        """What the model predicted of each interview without its person, a file each."""
+        return self.data("held_out") / model
+
     def report(self, name: str) -> Path:
         return self.root / "reports" / name
 

@@ -3,17 +3,19 @@
 Imports are late throughout, so that `tenuto --help` does not wait for torch or MLflow.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tenuto_core.errors import InputError, TenutoError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tenuto.model import Model
     from tenuto_core.interview import Interview
 
-__all__ = ["TenutoError", "load", "read_interview"]
+__all__ = ["TenutoError", "biomarkers", "load", "read_interview"]
 
 
 def read_interview(
@@ -34,6 +36,16 @@ def read_interview(
     if isinstance(first, InputError):
         raise first
     return first
+
+
+def biomarkers(array: Any, families: Sequence[str] | str | None = None, bins: int = 10) -> "pd.Series[float]":
+    """From an array or DataFrame of utterances by channels, or an interview's `acoustics`: `FAMILY.CHANNEL…`.
+
+    By default, every family that the channels allow. `tenuto.transformers.Biomarkers` does the same for scikit-learn.
+    """
+    from tenuto.voice import series
+
+    return series(array, families, bins)
 
 
 def load(model: str, alias: str = "champion", workspace: str | Path = ".") -> "Model":

@@ -21,6 +21,7 @@ from tenuto_core.prediction import MODELS, Prediction
 from tenuto_core.workspace import Workspace
 from tenuto_serving.api import build_api
 from tenuto_serving.champion import Champion
+from tenuto_serving.uploads import warm_up
 
 Routes = Callable[[Engine], APIRouter]
 MAX_IN_FLIGHT = 64
@@ -71,6 +72,7 @@ class ApiReplica:
     def __init__(self, workspace: Workspace, routes: Sequence[Routes], **models: DeploymentHandle[Any]) -> None:
         ledger, endpoints = open_ledger(workspace), {name: RemoteModel(handle) for name, handle in models.items()}
         self._api = build_api(ledger, workspace.settings.scale, endpoints, [make(ledger) for make in routes])
+        warm_up()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api

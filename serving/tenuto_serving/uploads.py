@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from io import BytesIO
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -41,6 +42,12 @@ def read_upload(model: str, form: FormData) -> tuple[InterviewBody, Interview]:
     files, body = {name: _file(name, form[name]) for name in FILES[model] if name in form}, _body(form, FILES[model])
     measures = {VOICE: files["acoustics"]} if "acoustics" in files else {}
     return body, assemble("", files.get("transcript"), measures, Reading(body.participant, body.interviewers)).aligned()
+
+
+def warm_up() -> None:
+    """Read one small upload of frames, so that no request waits for the loops that do it to be compiled."""
+    files = {"acoustics": b"time,a\n0,1\n1,2\n", "transcript": b"start,end,text\n0,2,Fine.\n"}
+    read_upload("risk", FormData([(name, UploadFile(BytesIO(data), filename="a.csv")) for name, data in files.items()]))
 
 
 def upload_schema(model: str) -> dict[str, Any]:

@@ -116,8 +116,10 @@ def test_a_paper_sweep_on_daic_stands_beside_the_published_figures_and_is_report
     assert [row["status"] for row in result["rows"]] == ["skipped", "skipped", "finished", "finished"]
     assert result["rows"][2]["published"]["test_mae"] == {"mean": 3.55, "sd": 0.15}
     assert {test["b"] for test in result["against_baselines"]} >= {"ridge", "Fang et al. 2023"}
+    quick = ["--set", "families=entropy", "classifiers=logistic", "permutations=99", "--seeds", 0]
+    assert demo["run"]("-C", demo["root"], "sweep", "paper-biomarkers", *quick)["verdict"] == "voice"
     page = Path(demo["run"]("-C", demo["root"], "report")["path"]).read_text()
-    assert all(words in page for words in ("3.55 ± 0.15", "Table 1a", "mental-bert", 'id="card-risk"'))
+    assert all(words in page for words in ("3.55 ± 0.15", "Table 1a", "mental-bert", "0.646", 'id="card-risk"'))
 
 
 def test_predict_names_a_broken_file_and_scores_the_rest(demo, tmp_path):

@@ -1,6 +1,7 @@
 """Each real corpus, from `init` to an HTTP answer."""
 
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +34,16 @@ def test_from_init_to_an_answer(real_data, tmp_path, name, options, model):
         assert metrics["out_of_fold_crps"] <= 0.97 * metrics["out_of_fold_ridge_crps"]
         assert all(0.87 <= metrics[f"out_of_fold_pit_90{stage}"] <= 0.93 for stage in ("_quarter", "_half", ""))
     tenuto(*at, "promote", model, *(["--override", "--reason", "40 people"] if model == "risk" else []))
+
+    if model == "risk":
+        study = tenuto(
+            *at, "sweep", "paper-biomarkers", "--seeds", 0, "--set", "permutations=99", "families=entropy,coupling"
+        )
+        assert (study["skipped"], study["interviews"], len(study["rows"])) == (["coupling"], 32, 12)
+        assert study["rows"][0]["stable"][0]["name"].startswith("entropy.")
+        report = tenuto(*at, "report")
+        assert report["risk"]["overall"]["rows"]["out of fold"]["auc"][0] == pytest.approx(metrics["out_of_fold_auc"])
+        assert (report["lacks"], Path(report["path"]).read_text().count("<img")) == ([], 3)
 
     offline = {answer["id"]: answer for answer in tenuto(*at, "predict", model, corpus)}
     key = tenuto(*at, "keys", "create", "test", "--scope", "predict")["key"]

@@ -28,10 +28,20 @@ def test_it_is_calibrated_to_the_prevalence_and_flags_at_its_specificity(risk_bu
 
 
 def test_the_planted_channels_are_named(risk_bundle):
-    assert {b["name"] for b in predict(risk_bundle, ROWS).numbers["biomarkers"][:2]} == {
-        "entropy.pitch",
-        "entropy.energy",
-    }
+    largest = predict(risk_bundle, ROWS).numbers["biomarkers"][:2]
+    assert {biomarker["name"].split(".")[1] for biomarker in largest} == {"pitch", "energy"}
+
+
+def test_another_family_is_added_where_entropy_is_not_enough_and_other_units_are_not_scored():
+    units = np.array([1e-6, 1, 1, 1, 1, 1])
+    examples = [
+        replace(e, features=(e.features + 0.3 * e.target * (units < 1)) * units) for e in voice_examples(signal=False)
+    ]
+    bundle = train_risk(examples)
+    assert (bundle.config["besides_entropy"], Evidence(**bundle.evidence).beats_constant) == ("pooled", True)
+    rows = next(example.features for example in examples if example.target)
+    assert predict(bundle, rows).numbers["biomarkers"][0]["name"].startswith("pooled.pitch.")
+    assert list(predict(bundle, rows / units).reasons) == ["unfamiliar_voice"]
 
 
 def test_a_longer_interview_is_scored_at_a_length_that_was_trained_on(risk_bundle):
@@ -40,14 +50,14 @@ def test_a_longer_interview_is_scored_at_a_length_that_was_trained_on(risk_bundl
 
 
 def test_a_broken_channel_that_hardly_matters_is_ignored(risk_bundle):
-    least = int(np.argmin(np.abs(risk_bundle.tensors["weights"])))
+    least = int(np.argmin(np.abs(risk_bundle.tensors["weights"][: len(CHANNELS)])))
     zeroed, missing = (predict(risk_bundle, np.where(np.arange(6) == least, v, ROWS)).numbers for v in (0, np.nan))
     assert zeroed["probability"] == missing["probability"]
 
 
 def test_channels_are_matched_by_name(risk_bundle):
     assert predict(risk_bundle, ROWS[:, ::-1], [c.upper() for c in CHANNELS[::-1]]) == predict(risk_bundle, ROWS)
-    with pytest.raises(InputError, match="missing: pitch; unexpected: F0"):
+    with pytest.raises(InputError, match=r"missing: pitch; unexpected: F0.*trained on the planter"):
         predict(risk_bundle, ROWS, ["F0", *CHANNELS[1:]])
 
 

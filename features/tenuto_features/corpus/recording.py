@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import MAX_UTTERANCES, PARTICIPANT, Acoustics, Interview, Utterance
+from tenuto_features.biomarkers.gaze import with_gaze_entropy
 from tenuto_features.corpus.known_errors import corrected
 from tenuto_features.corpus.speakers import identities, with_roles
 from tenuto_features.formats.columns import SPEAKER, TIME, acoustics_of
@@ -15,6 +16,7 @@ from tenuto_features.formats.transcripts import read_transcript
 from tenuto_features.voice import Frames, summarise
 
 VOICE = "acoustics"  # the track that `risk` reads
+GAZE = "gaze"
 Part = File | Table
 
 
@@ -43,6 +45,8 @@ class Recording:
         if self.frames and not self.interview.utterances:
             raise InputError("frames are aligned to a transcript, and this interview has none")
         tracks = {track: summarise(frames, self.interview.turns) for track, frames in self.frames.items()}
+        if GAZE in tracks:
+            tracks[GAZE] = with_gaze_entropy(tracks[GAZE], self.frames[GAZE], self.interview.turns)
         return replace(self.interview, acoustics=tracks.pop(VOICE, self.interview.acoustics), tracks=tracks)
 
     def over(self, stored: "Recording") -> "Recording":
@@ -74,7 +78,7 @@ def assemble(name: str, transcript: Part | None, measures: Mapping[str, Part], r
         try:
             measured = _measured(part, None if reading.every_frame else interview.turns)
             if isinstance(measured, Frames):
-                frames[track] = _gaze_alone(measured, part.name) if track == "gaze" else measured
+                frames[track] = _gaze_alone(measured, part.name) if track == GAZE else measured
             elif track == VOICE:
                 interview = replace(interview, acoustics=_by_utterance(measured, rows, reading))
             else:

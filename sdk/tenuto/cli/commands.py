@@ -14,6 +14,7 @@ from tenuto.cli import display
 from tenuto_core.errors import InputError
 from tenuto_core.prediction import MODELS
 from tenuto_core.process import progress
+from tenuto_core.settings import checked
 from tenuto_core.versioning import create_workspace, require_raw_data_checked_out
 from tenuto_core.workspace import Workspace
 
@@ -72,16 +73,27 @@ def train(arguments: Namespace) -> None:
 
 
 def sweep(arguments: Namespace) -> None:
-    from tenuto_training.paper.experiment import read_experiment
+    from tenuto_training.sweep.files import read_sweep
 
-    workspace, overrides = Workspace.open(arguments.workspace), dict(arguments.set)
-    name, experiment = read_experiment(arguments.name, arguments.seeds)
-    recipes = experiment.recipes(arguments.name, overrides, arguments.cls_encoder)
-    overrides |= {key: value for key in ("seeds", "cls_encoder") if (value := getattr(arguments, key))}
+    workspace, (name, written) = Workspace.open(arguments.workspace), read_sweep(arguments.name)
+    settings, seeds = dict(arguments.set), {"seeds": arguments.seeds} if arguments.seeds else {}
+    overrides = settings | seeds | ({"cls_encoder": arguments.cls_encoder} if arguments.cls_encoder else {})
+    if written.get("model") == "risk":
+        from tenuto_training.study.plan import Plan
 
-    from tenuto_training.paper.running import run_experiment  # only now, so that a mistake does not wait for torch
+        lists = {key: settings[key].split(",") for key in settings.keys() & {"families", "classifiers", "modes"}}
+        plan = checked(Plan, written | overrides | lists, arguments.name)
+        from tenuto_training.study.running import run_study
 
-    _report(arguments, run_experiment(workspace, name, experiment, recipes, overrides), display.swept)
+        _report(arguments, run_study(workspace, name, plan, overrides), display.studied)
+    else:
+        from tenuto_training.paper.experiment import Experiment
+
+        experiment = checked(Experiment, written | seeds, arguments.name)
+        recipes = experiment.recipes(arguments.name, settings, arguments.cls_encoder)
+        from tenuto_training.paper.running import run_experiment  # only now, so that a mistake does not wait for torch
+
+        _report(arguments, run_experiment(workspace, name, experiment, recipes, overrides), display.swept)
 
 
 def report(arguments: Namespace) -> None:

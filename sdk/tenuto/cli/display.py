@@ -83,11 +83,17 @@ def trained(outcomes: list[Json]) -> str:
 def swept(result: Json) -> str:
     from tenuto_training.paper.tables import sweep_tables
 
-    return "\n\n".join("\n".join([t.title, _table(t.rows, t.headers), *t.notes]) for t in sweep_tables(result))
+    return _titled(sweep_tables(result))
+
+
+def studied(result: Json) -> str:
+    from tenuto_training.study.tables import study_tables, verdict
+
+    return f"{_titled(study_tables(result))}\n\n{verdict(result)}"
 
 
 def reported(written: Json) -> str:
-    hints = [f"For its comparison of losses, run `tenuto sweep {name}` and report again." for name in written["lacks"]]
+    hints = [f"It lacks the figures of `tenuto sweep {name}`: run that, and report again." for name in written["lacks"]]
     return "\n".join([f"Wrote {written['path']}.", *hints])
 
 
@@ -176,6 +182,10 @@ def _health(figures: Json | None) -> str:
     if figures["labelled"]:
         words += f"; 90% intervals held {figures['coverage']['0.9']:.0%} of {figures['labelled']} labels"
     return words
+
+
+def _titled(tables: Iterable[Any]) -> str:
+    return "\n\n".join("\n".join([t.title, _table(t.rows, t.headers), *t.notes]) for t in tables)
 
 
 def _table(rows: Iterable[Sequence[object]], headers: Sequence[str]) -> str:

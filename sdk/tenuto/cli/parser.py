@@ -8,7 +8,7 @@ from typing import Any
 from tenuto_core.prediction import MODELS
 
 SCOPES = ("predict", "label", "review", "admin")
-SWEEPS = ("paper-main", "paper-losses", "paper-ablations", "paper-weights", "paper-transcripts")
+SWEEPS = ("paper-main", "paper-losses", "paper-ablations", "paper-weights", "paper-transcripts", "paper-biomarkers")
 STAGES = ("code", "audit", "embeddings", "acoustics", "severity", "risk")
 
 
@@ -45,7 +45,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     exclude.add_argument("--undo", action="store_true", help="take them back")
 
     _add(commands, "train", "run the pipeline and register each model as challenger")
-    sweep = _add(commands, "sweep", "run one of the paper's experiments, or your own grid; it resumes if stopped")
+    sweep = _add(commands, "sweep", "run one of the papers' experiments, or your own grid; it resumes if stopped")
     sweep.add_argument("name", metavar="NAME", help=f"{', '.join(SWEEPS)}, or a YAML file")
     sweep.add_argument(
         "--set", type=_setting, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="in every trial"

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tenuto_training.paper.experiment import read_experiment
+from tenuto_training.paper.experiment import Experiment
 from tenuto_training.paper.results import compared
 from tenuto_training.paper.significance import Sample, below, stars, welch
+from tenuto_training.sweep.files import read_sweep
 
-PUBLISHED = read_experiment("paper-main")[1].published
+PUBLISHED = Experiment(**read_sweep("paper-main")[1]).published
 # t and p, against each earlier system in turn
 TABLE_6 = {
     ("daic-woz", "seq-to-one, mean", "test_mae"): [-0.693, 0.280, -4.734, 0.021, -16.512, 0.002, -15.358, 0.002],

@@ -2,20 +2,16 @@
 
 import itertools
 import math
-import re
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
 
 from tenuto_core.errors import TenutoError, listed
-from tenuto_core.settings import Choices, Section, checked, read_yaml
-from tenuto_core.versioning import template
+from tenuto_core.settings import Choices, Section, checked
 from tenuto_training.paper.recipe import Recipe
 
 MAX_TRIALS = 2_000
-MAX_BYTES = 1 << 20
 Value = bool | int | float | str | None
 
 
@@ -31,6 +27,7 @@ class Published(Section):
 
 
 class Experiment(Section):
+    model: Literal["severity"] = "severity"
     title: str = ""
     seeds: Choices[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[0, 1, 2])
     settings: Mapping[str, Value] = {}  # of every trial
@@ -62,17 +59,3 @@ class Experiment(Section):
         if self.relative_to is not None and self.relative_to not in recipes:
             raise TenutoError(f"{origin}: relative_to: there is no {self.relative_to}, only {listed(recipes)}")
         return recipes
-
-
-def read_experiment(given: str, seeds: list[int] | None = None) -> tuple[str, Experiment]:
-    """From a built-in sweep's name, or a file. Also gives the name that its runs and results go under."""
-    built_in = {path.stem: path for path in sorted(template("sweeps").glob("*.yaml"))}
-    if not (path := built_in.get(given, Path(given).expanduser())).is_file():
-        raise TenutoError(f"there is no sweep or file {given}: use {listed(built_in)}, or a YAML file")
-    if path.stat().st_size > MAX_BYTES:
-        raise TenutoError(f"{given} is too large for a sweep's file: the limit is {MAX_BYTES >> 20} MB")
-    name = given if given in built_in else "own-" + re.sub(r"[^\w.-]+", "-", path.stem)[:60]
-    if not isinstance(written := read_yaml(path.read_bytes(), given), dict):
-        raise TenutoError(f"{given} has no keys, such as `grid:`")
-    written = {key: value for key, value in written.items() if value is not None}
-    return name, checked(Experiment, written | ({"seeds": seeds} if seeds else {}), given)

@@ -55,6 +55,7 @@ def run_experiment(
         others = _baselines(examples, splits, scale)
         result = {
             "name": name,
+            "model": "severity",
             "title": experiment.title,
             "run_id": sweep.run_id,
             "data_hash": data_hash,

@@ -15,7 +15,7 @@ from tenuto_features.text.language import common_languages
 from tenuto_features.text.source import EncoderSource
 from tenuto_features.voice import channel_order
 from tenuto_training.pipeline.audit import records_for
-from tenuto_training.pipeline.features import ABOUT, read_acoustics, read_embeddings
+from tenuto_training.pipeline.features import ABOUT, read_embeddings, read_track
 from tenuto_training.trials import Example
 
 
@@ -42,20 +42,20 @@ def severity_examples(workspace: Workspace) -> tuple[dict[str, Example], Encoder
     return examples, replace(encoder, languages=tuple(languages))
 
 
-def risk_examples(workspace: Workspace) -> tuple[list[Example], tuple[str, ...]]:
-    """And their channels."""
+def risk_examples(workspace: Workspace) -> tuple[dict[str, Example], tuple[str, ...]]:
+    """By their records' keys, and their channels."""
     settings = workspace.settings
     if not (records := [record for record in records_for(workspace, "risk") if record.channels]):
         raise CannotTrainError("the corpus has no acoustics")
-    from tenuto_training.risk.model import measured
+    from tenuto_training.risk.model import is_measured
 
-    channels, labelled = read_acoustics(workspace, records[0]).channels, []
+    channels, labelled = records[0].channels, {}
     for record in records:
-        if (positive := record.labels.positive(settings.scale.cutoff)) is not None:
-            voice = read_acoustics(workspace, record)
-            rows = measured(voice.rows[:, channel_order(voice.channels, channels)])
-            labelled.append(_example(record, rows, int(positive)))
-    examples = [example for example in labelled if len(example.features) >= settings.risk.min_utterances]
+        positive = record.labels.positive(settings.scale.cutoff)
+        if positive is not None and (voice := read_track(workspace, record.key)):
+            rows = voice.rows[:, channel_order(voice.channels, channels)]
+            labelled[record.key] = _example(record, rows[is_measured(rows)], int(positive))
+    examples = {key: each for key, each in labelled.items() if len(each.features) >= settings.risk.min_utterances}
     if short := len(labelled) - len(examples):
         progress(f"risk: {short} interviews left out: fewer than {settings.risk.min_utterances} utterances")
     return examples, channels

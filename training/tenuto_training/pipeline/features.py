@@ -76,9 +76,10 @@ def read_embeddings(workspace: Workspace, record: Record) -> FloatArray:
         return np.asarray(file.get_tensor("rows"))
 
 
-def read_acoustics(workspace: Workspace, record: Record) -> Acoustics:
-    with safe_open(workspace.data("acoustics") / f"{record.key}.safetensors", "numpy") as file:
-        return Acoustics(tuple(json.loads(file.metadata()["channels"])[VOICE]), file.get_tensor(VOICE))
+def read_track(workspace: Workspace, key: str, track: str = VOICE) -> Acoustics | None:
+    with safe_open(workspace.data("acoustics") / f"{key}.safetensors", "numpy") as file:
+        channels = json.loads(file.metadata()["channels"]).get(track)
+        return Acoustics(tuple(channels), file.get_tensor(track)) if channels else None
 
 
 def _embed(source: EncoderSource, cores: int | None, texts: list[str]) -> FloatArray:

@@ -3,13 +3,14 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 
 from safetensors.numpy import save_file
 
 from tenuto_core import versioning
+from tenuto_core.arrays import Tensors
 from tenuto_core.errors import CannotTrainError
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.sources import read_sources
@@ -19,14 +20,11 @@ from tenuto_training.pipeline.examples import risk_examples, severity_examples
 from tenuto_training.sweep import tracked
 from tenuto_training.trials import Example, Sweep
 
-HELD_OUT = "held_out"  # under data/: what `severity` predicted of each interview, a file each, for the report
-
-Trainer = Callable[[Sweep], Bundle]
-Prepare = Callable[[Workspace], tuple[list[Example], Trainer]]
+Trainer = Callable[[Sweep], tuple[Bundle, list[Tensors]]]  # and what it predicted of each example, held out
+Prepare = Callable[[Workspace], tuple[dict[str, Example], Trainer]]
 
 
 def severity(workspace: Workspace) -> None:
-    workspace.data(HELD_OUT).mkdir(exist_ok=True)
     _stage(workspace, "severity", _severity_trainer)
 
 
@@ -34,36 +32,34 @@ def risk(workspace: Workspace) -> None:
     _stage(workspace, "risk", _risk_trainer)
 
 
-def _severity_trainer(workspace: Workspace) -> tuple[list[Example], Trainer]:
+def _severity_trainer(workspace: Workspace) -> tuple[dict[str, Example], Trainer]:
     settings, (keyed, encoder) = workspace.settings, severity_examples(workspace)
     from tenuto_training.severity import training
 
     training.check_trainable(examples := list(keyed.values()), settings.scale)
-
-    def trainer(sweep: Sweep) -> Bundle:
-        bundle, held_out = training.train(examples, settings.scale, encoder, settings.severity, sweep)
-        for key, tensors in zip(keyed, held_out, strict=True):
-            save_file(tensors, workspace.data(HELD_OUT) / f"{key}.safetensors")
-        return bundle
-
-    return examples, trainer
+    return keyed, partial(training.train, examples, settings.scale, encoder, settings.severity)
 
 
-def _risk_trainer(workspace: Workspace) -> tuple[list[Example], Trainer]:
-    settings, (examples, channels) = workspace.settings, risk_examples(workspace)
+def _risk_trainer(workspace: Workspace) -> tuple[dict[str, Example], Trainer]:
+    settings, (keyed, channels) = workspace.settings, risk_examples(workspace)
     from tenuto_training.risk import training
 
-    training.check_trainable(examples)
-    return examples, partial(training.train, examples, settings.scale, channels, settings.risk)
+    training.check_trainable(examples := list(keyed.values()))
+    sources = read_sources(workspace.data("raw"))
+    extractor = next(filter(None, (sources[example.source].extractor for example in examples)), None)
+    return keyed, partial(training.train, examples, settings.scale, channels, settings.risk, extractor=extractor)
 
 
 def _stage(workspace: Workspace, model: str, prepare: Prepare) -> None:
-    """A model that cannot train leaves an empty folder, and the reason in its report."""
-    workspace.bundle(model).mkdir(parents=True, exist_ok=True)
+    """A model that cannot train leaves empty folders, and the reason in its report."""
+    for folder in (workspace.bundle(model), workspace.held_out(model)):
+        folder.mkdir(parents=True, exist_ok=True)
     try:
         examples, trainer = prepare(workspace)
-        bundle, terms = _tracked(workspace, model, examples, trainer), read_sources(workspace.data("raw"))
-        counts = sorted(Counter(example.source for example in examples).items())
+        (bundle, held_out), terms = _tracked(workspace, model, examples, trainer), read_sources(workspace.data("raw"))
+        for key, tensors in zip(examples, held_out, strict=True):
+            save_file(tensors, workspace.held_out(model) / f"{key}.safetensors")
+        counts = sorted(Counter(example.source for example in examples.values()).items())
         sources = {name: {**asdict(terms[name]), "interviews": count} for name, count in counts}
         bundle = replace(bundle, lineage=bundle.lineage | {"sources": sources})
         bundle.save(workspace.bundle(model))
@@ -74,13 +70,15 @@ def _stage(workspace: Workspace, model: str, prepare: Prepare) -> None:
     workspace.report(f"{model}.json").write_text(json.dumps(report, indent=1) + "\n")
 
 
-def _tracked(workspace: Workspace, model: str, examples: Sequence[Example], trainer: Trainer) -> Bundle:
+def _tracked(
+    workspace: Workspace, model: str, examples: dict[str, Example], trainer: Trainer
+) -> tuple[Bundle, list[Tensors]]:
     """Train under a parent run, which gets the chosen settings' metrics."""
     settings = getattr(workspace.settings, model).model_dump()
     inputs, data_hash = (examples, workspace.settings.scale), versioning.raw_data_hash(workspace)
     with tracked(workspace, model, f"train-{model}", settings, inputs, data_hash) as sweep:
-        bundle = trainer(sweep)
+        bundle, held_out = trainer(sweep)
         sweep.runs.log_metrics(sweep.run_id, bundle.metrics)
         sweep.runs.log_params(sweep.run_id, {f"chosen.{name}": bundle.config[name] for name in settings["grid"]})
     shutil.rmtree(sweep.folder.parent)
-    return replace(bundle, lineage={"run_id": sweep.run_id, **sweep.tags, "settings": settings})
+    return replace(bundle, lineage={"run_id": sweep.run_id, **sweep.tags, "settings": settings}), held_out

@@ -14,17 +14,15 @@ from tenuto_core.scale import Scale
 from tenuto_core.workspace import Workspace
 from tenuto_training import card
 from tenuto_training.bundle import MANIFEST, Bundle
-from tenuto_training.paper.tables import sweep_tables
 from tenuto_training.registry import Registry
 from tenuto_training.release.evidence import Evidence
-from tenuto_training.report import figures
-from tenuto_training.report.aggregates import MIN_PEOPLE, RESAMPLES, aggregate
-from tenuto_training.report.cases import case_studies
-from tenuto_training.report.cohort import read_cohort, read_sweeps
+from tenuto_training.report.cohort import read_cohort
+from tenuto_training.report.groups import MIN_PEOPLE, RESAMPLES
+from tenuto_training.report.voice import voice_section
+from tenuto_training.report.words import words_section
+from tenuto_training.sweep import finished
 
-WEIGHTS, LOSSES = "paper-weights", "paper-losses"
 LOGGED = ("overall", "baselines", "by_stage", "correlation")  # no subgroup: its name may be a person's
-AGAINST_MSE = ("Gaussian NLL", "MSE")
 
 
 def write_report(workspace: Workspace, out: Path | None = None, quote: bool = False) -> dict[str, Any]:
@@ -34,18 +32,19 @@ def write_report(workspace: Workspace, out: Path | None = None, quote: bool = Fa
         raise TenutoError(f"--out: {path} must end in .html")
     with workspace.lock("pipeline", versioning.BUSY):
         bundles = _trained(workspace)
-        severity = _severity(workspace, bundles["severity"], quote) if "severity" in bundles else None
+        sections = {model: _section(workspace, bundle, quote) for model, bundle in bundles.items()}
         hashes = {model: folder_hash(workspace.bundle(model)) for model in bundles}
     registry = Registry(workspace)
     versions = {m: next((v for v in registry.versions(m) if v.bundle_hash == hashes[m]), None) for m in bundles}
 
-    pages = Environment(loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined)
+    pages = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("page.html").render(
         name=workspace.settings.name,
         bundles=bundles,
         versions=versions,
         evidence={model: Evidence(**bundle.evidence) for model, bundle in bundles.items()},
-        severity=severity,
+        severity=sections.get("severity"),
+        risk=sections.get("risk"),
         quote=quote,
         card=card,
         min_people=MIN_PEOPLE,
@@ -55,13 +54,11 @@ def write_report(workspace: Workspace, out: Path | None = None, quote: bool = Fa
     path.unlink(missing_ok=True)
     with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(page)
-    if severity and (version := versions["severity"]) and (runs := registry.runs("severity")).exists(version.run_id):
-        runs.log_json(version.run_id, {key: severity["aggregates"][key] for key in LOGGED}, "report.json")
-    return {
-        "path": str(path),
-        "lacks": severity["lacks"] if severity else [],
-        "severity": severity and severity["aggregates"],
-    }
+    aggregates = {model: section["aggregates"] for model, section in sections.items()}
+    for model, version in versions.items():
+        if version and (runs := registry.runs(model)).exists(version.run_id):
+            runs.log_json(version.run_id, {k: v for k, v in aggregates[model].items() if k in LOGGED}, "report.json")
+    return {"path": str(path), "lacks": [name for each in sections.values() for name in each["lacks"]], **aggregates}
 
 
 def _trained(workspace: Workspace) -> dict[str, Bundle]:
@@ -74,26 +71,16 @@ def _trained(workspace: Workspace) -> dict[str, Bundle]:
     return bundles
 
 
-def _severity(workspace: Workspace, bundle: Bundle, quote: bool) -> dict[str, Any]:
-    scale = Scale.parse(bundle.scale)
-    cohort, sweeps = read_cohort(workspace, scale), read_sweeps(workspace, bundle.lineage["data_hash"], scale)
-    default, cases = cohort.series(), case_studies(cohort, quote)
-    images = {
-        "bands": figures.sigma_by_band([default], scale),
-        "calibration": figures.calibration([default]),
-        "position": figures.by_position(cohort),
-        "error": figures.error_against_sigma(default),
-        "cases": figures.trajectories(cases, scale),
+def _section(workspace: Workspace, bundle: Bundle, quote: bool) -> dict[str, Any]:
+    cohort, found = (
+        read_cohort(workspace, bundle.model, Scale.parse(bundle.scale)),
+        finished(workspace, bundle.lineage["data_hash"]),
+    )
+    sweeps = {
+        name: each
+        for name, each in found.items()
+        if (each[0]["model"], each[0]["scale"]) == (bundle.model, bundle.scale)
     }
-    if WEIGHTS in sweeps:
-        weighted = list(sweeps[WEIGHTS].series.values())
-        images |= {"weights_bands": figures.sigma_by_band(weighted, scale), "weights": figures.calibration(weighted)}
-    if LOSSES in sweeps and (pair := [s for name, s in sweeps[LOSSES].series.items() if name in AGAINST_MSE]):
-        images["losses"] = figures.calibration(pair)
-    return {
-        "aggregates": aggregate(cohort),
-        "images": images,
-        "cases": cases,
-        "sweeps": {name: sweep_tables(sweep.result) for name, sweep in sweeps.items()},
-        "lacks": [name for name in (WEIGHTS, LOSSES) if name not in sweeps],
-    }
+    if bundle.model == "risk":
+        return voice_section(cohort, {name: result for name, (result, _) in sweeps.items()})
+    return words_section(cohort, sweeps, quote)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,8 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.scale import Scale
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.store import Record, read_records
-from tenuto_training.pipeline.models import HELD_OUT
 from tenuto_training.severity.scores import after, by_interview
-from tenuto_training.sweep import PREDICTIONS, finished
+from tenuto_training.sweep import PREDICTIONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,12 @@ class Series:
 @dataclass(frozen=True, eq=False)
 class Cohort:
     records: Sequence[Record]
-    predicted: Sequence[Tensors]  # as `severity.training.train` gives them
+    predicted: Sequence[Tensors]  # as the model's `train` gives them
     scale: Scale
+
+    @property
+    def people(self) -> np.ndarray:
+        return np.array([record.person for record in self.records])
 
     @property
     def observed(self) -> IntArray:
@@ -51,31 +55,18 @@ class Cohort:
     def baseline(self, name: str) -> Series:
         return Series(name, np.stack([each[name] for each in self.predicted]), self.observed)
 
-    def only(self, rows: Sequence[int]) -> "Cohort":
-        return Cohort([self.records[i] for i in rows], [self.predicted[i] for i in rows], self.scale)
 
-
-@dataclass(frozen=True, eq=False)
-class Swept:
-    result: dict[str, Any]
-    series: dict[str, Series]  # each finished row's test predictions, with its seeds end to end
-
-
-def read_cohort(workspace: Workspace, scale: Scale) -> Cohort:
-    paths = {path.stem: path for path in workspace.data(HELD_OUT).glob("*.safetensors")}
+def read_cohort(workspace: Workspace, model: str, scale: Scale) -> Cohort:
+    paths = {path.stem: path for path in workspace.held_out(model).glob("*.safetensors")}
     if not (records := [record for record in read_records(workspace.data("raw")) if record.key in paths]):
-        raise TenutoError(f"data/{HELD_OUT} is missing: run `dvc pull`, or `tenuto train`")
+        raise TenutoError(f"{workspace.held_out(model)} is missing: run `dvc pull`, or `tenuto train`")
     return Cohort(records, [load_file(paths[record.key]) for record in records], scale)
 
 
-def read_sweeps(workspace: Workspace, data_hash: str, scale: Scale) -> dict[str, Swept]:
-    sweeps = {}
-    for name, (result, folder) in finished(workspace, data_hash).items():
-        if result["scale"] == scale.name:
-            tensors, series = load_file(folder / PREDICTIONS), {}
-            for i, row in enumerate(result["rows"]):
-                if (seeds := tensors.get(str(i))) is not None:
-                    observed = np.tile(tensors["observed"], len(seeds))
-                    series[row["name"]] = Series(row["name"], np.concatenate(seeds), observed)
-            sweeps[name] = Swept(result, series)
-    return sweeps
+def read_series(result: dict[str, Any], folder: Path) -> dict[str, Series]:
+    """The test predictions of each finished row of a `severity` sweep, with its seeds end to end."""
+    tensors, series = load_file(folder / PREDICTIONS), {}
+    for i, row in enumerate(result["rows"]):
+        if (seeds := tensors.get(str(i))) is not None:
+            series[row["name"]] = Series(row["name"], np.concatenate(seeds), np.tile(tensors["observed"], len(seeds)))
+    return series

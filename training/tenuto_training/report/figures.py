@@ -1,12 +1,8 @@
-"""The paper's figures, each as an SVG image that a page can hold."""
+"""The figures of the severity paper."""
 
-import base64
-import io
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from collections.abc import Sequence
+from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,43 +10,20 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tenuto_core import distribution
 from tenuto_core.scale import Scale
-from tenuto_training.report.aggregates import CORRELATION_BINS, MIN_PEOPLE, band_of
+from tenuto_training.report.aggregates import CORRELATION_BINS, band_of
 from tenuto_training.report.cases import Case
 from tenuto_training.report.cohort import Cohort, Series
+from tenuto_training.report.drawing import COLOURS, GUIDE, image, legend, panels
+from tenuto_training.report.groups import MIN_PEOPLE
 from tenuto_training.severity.scores import binned, by_interview, overall
 
-P = ParamSpec("P")
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # told apart under colour blindness
-GUIDE: dict[str, Any] = {"color": "#555555", "linewidth": 1, "zorder": 1}
 GAUSSIAN_MAE = np.sqrt(2 / np.pi)  # in sigmas
 MOST_DOTS = 1_000
-STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),  # type: ignore[attr-defined]
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.titlesize": 10,
-    "font.size": 9,
-    "legend.frameon": False,
-    "svg.hashsalt": "tenuto",
-    "text.parse_math": False,
-}
-
-
-def image(draw: Callable[P, Figure]) -> Callable[P, str]:
-    """Make a function that draws give a data URL."""
-
-    @wraps(draw)
-    def rendered(*arguments: P.args, **options: P.kwargs) -> str:
-        with matplotlib.rc_context(STYLE):
-            draw(*arguments, **options).savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-
-    return rendered
 
 
 @image
 def sigma_by_band(models: Sequence[Series], scale: Scale) -> Figure:
-    figure, [axes] = _panels(1)
+    figure, [axes] = panels(1)
     width = 0.8 / len(models)
     for i, model in enumerate(models):
         band, sd = band_of(model.observed, scale), model.each["sd"]
@@ -67,13 +40,13 @@ def sigma_by_band(models: Sequence[Series], scale: Scale) -> Figure:
         )
     axes.set_xticks(range(len(scale.bands)), [band.replace("_", " ") for band in scale.bands])
     axes.set(xlabel="True band", ylabel="Sigma, points", xlim=(-0.5, len(scale.bands) - 0.5), ylim=(0, None))
-    _legend(figure, axes)
+    legend(figure, axes)
     return figure
 
 
 @image
 def calibration(models: Sequence[Series]) -> Figure:
-    figure, (bins, dots, coverage) = _panels(3)
+    figure, (bins, dots, coverage) = panels(3)
     levels = np.linspace(0.02, 0.98, 49)
     for model in models:
         each = model.each
@@ -97,13 +70,13 @@ def calibration(models: Sequence[Series]) -> Figure:
     for axes in (bins, dots, coverage):
         axes.axline((0, 0), slope=1, linestyle="--", **GUIDE)
     bins.axline((0, 0), slope=GAUSSIAN_MAE, linestyle=":", label="a calibrated Gaussian", **GUIDE)
-    _legend(figure, bins)
+    legend(figure, bins)
     return figure
 
 
 @image
 def by_position(cohort: Cohort) -> Figure:
-    figure, (by_number, by_share, coverage) = _panels(3)
+    figure, (by_number, by_share, coverage) = panels(3)
     lengths = np.array([len(steps) for steps in cohort.steps])
     every = by_interview(np.concatenate(cohort.steps), np.repeat(cohort.observed, lengths))
     number = np.concatenate([np.arange(length) for length in lengths])
@@ -123,20 +96,20 @@ def by_position(cohort: Cohort) -> Figure:
     coverage.set_ylim(min(0.7, coverage.get_ylim()[0]), 1)
     for axis in (by_share.xaxis, coverage.xaxis, coverage.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
-    _legend(figure, by_number)
+    legend(figure, by_number)
     return figure
 
 
 @image
 def error_against_sigma(model: Series) -> Figure:
-    figure, [axes] = _panels(1)
+    figure, [axes] = panels(1)
     _scatter(axes, each := model.each, label="an interview")
     sd, error, _ = binned(each["sd"], each["error"], CORRELATION_BINS)
     axes.plot(sd, error, "o-", color=COLOURS[1], label="the mean of a tenth of them")
     ends = np.array(axes.get_xlim())
     axes.plot(ends, GAUSSIAN_MAE * ends, linestyle=":", label="a calibrated Gaussian", **GUIDE)
     axes.set(xlabel="Sigma, points", ylabel="Absolute error, points")
-    _legend(figure, axes)
+    legend(figure, axes)
     return figure
 
 
@@ -157,20 +130,10 @@ def trajectories(cases: Sequence[Case], scale: Scale) -> Figure:
         axes.axvline(case.settled_at, linestyle=":", label="settled", **GUIDE)
         axes.set(title=case.title, xlabel="Utterance, from 0", ylabel="Score", ylim=(scale.low - 0.5, scale.high + 0.5))
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    _legend(figure, axes)
+    legend(figure, axes)
     return figure
-
-
-def _panels(count: int) -> tuple[Figure, list[Axes]]:
-    figure = Figure((9, 3.4), layout="constrained")
-    return figure, list(figure.subplots(1, count, squeeze=False)[0])
 
 
 def _scatter(axes: Axes, each: dict[str, Any], label: str | None = None) -> None:
     some = np.random.default_rng(0).permutation(len(each["sd"]))[:MOST_DOTS]
     axes.plot(each["sd"][some], each["error"][some], "o", markersize=3, alpha=0.35, markeredgewidth=0, label=label)
-
-
-def _legend(figure: Figure, axes: Axes) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels) if len("".join(labels)) < 90 else 3)

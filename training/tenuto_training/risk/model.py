@@ -1,31 +1,36 @@
-"""`risk` from a bundle: entropy of each voice channel, into a calibrated logistic regression."""
+"""`risk` from a bundle: biomarkers of each voice channel, into a calibrated logistic regression."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
-from tenuto_core.arrays import FloatArray
+from tenuto_core.arrays import FloatArray, IntArray
+from tenuto_core.errors import InputError
 from tenuto_core.interview import Interview
 from tenuto_core.prediction import Prediction
-from tenuto_features.biomarkers.entropy import shannon_entropy
+from tenuto_features.biomarkers.families import feature_names, features
 from tenuto_features.voice import channel_order
 from tenuto_training.bundle import Bundle
 
 MAX_DEVIATIONS = 4.0
 MAX_BROKEN = 0.2
 MAX_LENGTH = 3  # times the longest interview trained on
-MIN_DEVIATION = 0.01  # nats; a channel that hardly varied in training is not magnified
 LARGEST = 5  # contributions in an answer
 
 
-def measured(rows: FloatArray) -> FloatArray:
-    """The utterances with a value in most of the channels that this interview has at all: (T, C) -> (T', C).
+def families_with(extra: str) -> list[str]:
+    """Entropy is always in, and first."""
+    return ["entropy"] if extra == "none" else ["entropy", extra]
+
+
+def is_measured(rows: FloatArray) -> np.ndarray:
+    """The utterances with a value in most of the channels that this interview has at all: (T, C) -> (T,).
 
     One past the end of the recording has a duration and a word count, but no voice.
     """
     finite = np.isfinite(rows)
-    return rows.compress(finite.sum(1) > finite.any(0).sum() / 2, axis=0)
+    return np.asarray(finite.sum(1) > finite.any(0).sum() / 2)
 
 
 def thinned(rows: FloatArray, most: int) -> FloatArray:
@@ -35,27 +40,32 @@ def thinned(rows: FloatArray, most: int) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    centre: FloatArray  # (C,)
+    channel: IntArray  # of each feature, (F,). The first features are the channels' entropies
+    centre: FloatArray
     spread: FloatArray
-    floor: FloatArray  # somewhat below any entropy seen in training
+    floor: FloatArray  # somewhat below any entropy seen in training, and no limit for other features
     weights: FloatArray
     intercept: FloatArray  # (1,)
 
-    def broken(self, entropies: FloatArray) -> np.ndarray:
-        """Channels that are missing, or implausible, as a constant one or a stray -999 makes them: (..., C)."""
-        plausible = (entropies >= self.floor) & (np.abs(entropies - self.centre) <= MAX_DEVIATIONS * self.spread)
-        return np.asarray(~plausible & ~np.isnan(self.centre))
+    def broken(self, values: FloatArray) -> np.ndarray:
+        """Features that are missing or implausible, and all those of a channel whose entropy is: (..., F).
 
-    def deviations(self, entropies: FloatArray) -> FloatArray:
-        """From the training mean, with 0 for a broken channel, which is no evidence: (..., C) -> (..., C)."""
-        return np.where(self.broken(entropies), 0, np.nan_to_num((entropies - self.centre) / self.spread))
+        A constant channel or a stray -999 has that effect.
+        """
+        plausible = (values >= self.floor) & (np.abs(values - self.centre) <= MAX_DEVIATIONS * self.spread)
+        own = ~plausible & ~np.isnan(self.centre)
+        return np.asarray(own | own[..., self.channel])
 
-    def logits(self, entropies: FloatArray) -> FloatArray:
-        return np.asarray(self.deviations(entropies) @ self.weights + self.intercept[0])
+    def deviations(self, values: FloatArray) -> FloatArray:
+        """From the training mean, with 0 for a broken feature, which is no evidence: (..., F) -> (..., F)."""
+        return np.where(self.broken(values), 0, np.nan_to_num((values - self.centre) / self.spread))
 
-    def familiar(self, entropies: FloatArray) -> bool:
-        """Whether enough channels are sound, by number and by their weight in the model: (C,)."""
-        broken, importance = self.broken(entropies), self.weights**2
+    def logits(self, values: FloatArray) -> FloatArray:
+        return np.asarray(self.deviations(values) @ self.weights + self.intercept[0])
+
+    def familiar(self, values: FloatArray) -> bool:
+        """Whether enough features are sound, by number and by their weight in the model: (F,)."""
+        broken, importance = self.broken(values), self.weights**2
         return bool(broken.mean() <= MAX_BROKEN and importance[broken].sum() <= MAX_BROKEN * importance.sum())
 
 
@@ -63,31 +73,44 @@ class RiskModel:
     def __init__(self, bundle: Bundle) -> None:
         self._config = bundle.config
         self._classifier = Classifier(**bundle.tensors)
+        self._families = families_with(bundle.config["besides_entropy"])
+        self._names = feature_names(bundle.config["channels"], self._families)
+        self._features(np.zeros((1, len(bundle.config["channels"]))))  # compiled now, and not in a request
 
     def predict(self, interview: Interview, trajectory: bool = False) -> Prediction:
         """There is no trajectory: an entropy needs many utterances."""
         config, acoustics = self._config, interview.acoustics
         if acoustics is None:
             return Prediction(reasons={"no_voice": "the interview has no acoustics"})
-        rows = measured(acoustics.rows[:, channel_order(acoustics.channels, config["channels"])])
+        try:
+            rows = acoustics.rows[:, channel_order(acoustics.channels, config["channels"])]
+        except InputError as error:
+            extractor = config["extractor"] or "one extractor"
+            raise InputError(f"{error}: the model was trained on {extractor}, and takes no other's features") from None
+        rows = rows[is_measured(rows)]
         if len(rows) < config["min_utterances"]:
             words = f"{len(rows)} utterances have voice measures, and {config['min_utterances']} are needed"
             return Prediction(reasons={"too_little_speech": words})
         if len(rows) > MAX_LENGTH * config["max_utterances"]:
             words = f"{len(rows)} rows, and {config['max_utterances']} at most in training: send a row an utterance"
             return Prediction(reasons={"too_long": words})
-        entropies = shannon_entropy(thinned(rows, config["max_utterances"]), config["bins"])
-        if not self._classifier.familiar(entropies):
-            words = "the voice is far from those trained on: look for constant or missing channels, or padding"
+        values = self._features(thinned(rows, config["max_utterances"]))
+        if not self._classifier.familiar(values):
+            words = (
+                "the voice is far from those trained on: look for constant or missing channels, other units, or padding"
+            )
             return Prediction(reasons={"unfamiliar_voice": words})
 
-        probability = float(expit(self._classifier.logits(entropies)))
-        shares = self._classifier.deviations(entropies) * self._classifier.weights
-        broken = self._classifier.broken(entropies)
+        probability = float(expit(self._classifier.logits(values)))
+        shares = self._classifier.deviations(values) * self._classifier.weights
+        broken = self._classifier.broken(values)
         biomarkers = [
-            {"name": f"entropy.{config['channels'][i]}", "value": float(entropies[i]), "contribution": float(shares[i])}
+            {"name": self._names[i], "value": float(values[i]), "contribution": float(shares[i])}
             for i in np.argsort(-np.abs(shares))[:LARGEST]
-            if not broken[i] and np.isfinite(entropies[i])
+            if not broken[i] and np.isfinite(values[i])
         ]
         numbers = {"probability": probability, "flag": probability > config["threshold"], "biomarkers": biomarkers}
         return Prediction(numbers, signals={"probability": probability, "utterances": len(rows)})
+
+    def _features(self, rows: FloatArray) -> FloatArray:
+        return features(rows, self._config["channels"], self._families, self._config["bins"])

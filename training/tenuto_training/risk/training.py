@@ -1,4 +1,4 @@
-"""The default `risk`: a balanced logistic regression on entropies, calibrated out of fold."""
+"""The default `risk`: a balanced logistic regression on biomarkers, calibrated out of fold."""
 
 import warnings
 from collections.abc import Sequence
@@ -14,24 +14,39 @@ from tenuto_core.arrays import FloatArray, IntArray, Tensors
 from tenuto_core.errors import CannotTrainError
 from tenuto_core.scale import Scale
 from tenuto_core.settings import RiskSettings
-from tenuto_features.biomarkers.entropy import shannon_entropy
+from tenuto_features.biomarkers.families import features
 from tenuto_training.bundle import Bundle
 from tenuto_training.release.evidence import compare, reference
-from tenuto_training.risk.model import MIN_DEVIATION, Classifier, thinned
+from tenuto_training.risk.model import Classifier, families_with, thinned
 from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, parts, sweep_here, without_failures
 
 MIN_PEOPLE_PER_CLASS = 5
+MIN_DEVIATION = 0.01  # nats; an entropy that hardly varied in training is not magnified
+ROUNDING = 1e-9  # the same for other features, relative to their size
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    entropies: FloatArray  # (N, C)
+    tables: dict[str, FloatArray]  # by the family besides entropy: (N, F)
+    channels: int
     labels: IntArray
     people: np.ndarray
     folds: int
 
     def only(self, rows: np.ndarray) -> "Task":
-        return Task(self.entropies[rows], self.labels[rows], self.people[rows], self.folds)
+        tables = {extra: table[rows] for extra, table in self.tables.items()}
+        return Task(tables, self.channels, self.labels[rows], self.people[rows], self.folds)
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    params: Params
+    classifier: Classifier
+    out_of_fold: FloatArray  # probabilities: (N, seeds)
+    threshold: float
+
+    def probabilities(self, task: Task) -> FloatArray:
+        return np.asarray(expit(self.classifier.logits(task.tables[self.params["besides_entropy"]])))
 
 
 def check_trainable(examples: Sequence[Example]) -> None:
@@ -44,45 +59,63 @@ def check_trainable(examples: Sequence[Example]) -> None:
 
 
 def train(
-    examples: Sequence[Example], scale: Scale, channels: Sequence[str], settings: RiskSettings, sweep: Sweep
-) -> Bundle:
-    """Train on the train and dev splits together. The test split is scored at the end and chooses nothing."""
-    test, lengths = np.array([e.test for e in examples]), np.array([len(e.features) for e in examples])
-    longest = int(lengths[~test].max())
-    entropies = np.stack([shannon_entropy(thinned(e.features, longest), settings.bins) for e in examples])
-    everyone = Task(
-        entropies, np.array([e.target for e in examples]), np.array([e.person for e in examples]), settings.folds
-    )
-    pool = everyone.only(~test)
-    params, classifier, out_of_fold = _select(pool, settings, sweep)
+    examples: Sequence[Example],
+    scale: Scale,
+    channels: Sequence[str],
+    settings: RiskSettings,
+    sweep: Sweep,
+    extractor: str | None = None,
+) -> tuple[Bundle, list[Tensors]]:
+    """Train on the train and dev splits together. The test split is scored at the end and chooses nothing.
 
-    held_out, constant = expit(classifier.logits(entropies)), np.full(len(examples), pool.labels.mean())
-    rows = np.flatnonzero(~test)
+    Also gives each example's `label`, and what was predicted of it without its person: `probability`, `flag`, the
+    `constant`, and its `length`, signed so that higher is riskier.
+    """
+    test, lengths = np.array([e.test for e in examples]), np.array([len(e.features) for e in examples])
+    longest, labels = int(lengths[~test].max()), np.array([e.target for e in examples])
+    tables = {
+        extra: np.stack(
+            [features(thinned(e.features, longest), channels, families_with(extra), settings.bins) for e in examples]
+        )
+        for extra in settings.grid.besides_entropy
+    }
+    everyone = Task(tables, len(channels), labels, np.array([e.person for e in examples]), settings.folds)
+    pool = everyone.only(~test)
+    final = _select(pool, settings, sweep)
+
+    held_out, constant = final.probabilities(everyone), np.full(len(examples), pool.labels.mean())
+    flags, rows = held_out > final.threshold, np.flatnonzero(~test)
     folds = folds_by_person(pool.people.tolist(), pool.labels, settings.folds)
     for fold in np.unique(folds):  # the whole procedure again, so that a fold's people have no part in what scores them
         rest, theirs = pool.only(folds != fold), rows[folds == fold]
-        _, nested, _ = _select(rest, settings, sweep_here)
-        held_out[theirs], constant[theirs] = expit(nested.logits(entropies[theirs])), rest.labels.mean()
+        nested = _select(rest, settings, sweep_here)
+        held_out[theirs], constant[theirs] = nested.probabilities(everyone.only(theirs)), rest.labels.mean()
+        flags[theirs] = held_out[theirs] > nested.threshold
 
     config = {
-        **params,
+        **final.params,
         "channels": list(channels),
+        "extractor": extractor,
         "bins": settings.bins,
         "min_utterances": int(lengths[~test].min()),
         "max_utterances": longest,
-        "threshold": float(np.quantile(out_of_fold[pool.labels == 0], settings.specificity, method="higher")),
+        "threshold": final.threshold,
     }
-    losses = {"brier": (held_out - everyone.labels) ** 2, "constant_brier": (constant - everyone.labels) ** 2}
+    # Entropy rises with length, so a model that does no better than this has found nothing in the voice.
+    by_length = lengths * (1 if roc_auc_score(pool.labels, lengths[~test]) >= 0.5 else -1)
+    losses = {"brier": (held_out - labels) ** 2, "constant_brier": (constant - labels) ** 2}
     metrics: dict[str, float] = {}
     for part, among in parts(examples).items():
         metrics[f"{part}_interviews"] = int(among.sum())
         metrics |= {f"{part}_{name}": float(values[among].mean()) for name, values in losses.items()}
-        if len(set(everyone.labels[among])) == 2:
-            metrics[f"{part}_auc"] = float(roc_auc_score(everyone.labels[among], held_out[among]))
-            metrics[f"{part}_length_only_auc"] = _length_only_auc(everyone.labels, lengths, ~test, among)
+        if len(set(labels[among])) == 2:
+            metrics[f"{part}_auc"] = float(roc_auc_score(labels[among], held_out[among]))
+            metrics[f"{part}_length_only_auc"] = float(roc_auc_score(labels[among], by_length[among]))
     evidence = compare("Brier score", losses["brier"], losses["constant_brier"], everyone.people.tolist())
-    signals = {"probability": out_of_fold.ravel(), "utterances": lengths[~test]}
-    return Bundle("risk", scale.name, config, asdict(classifier), reference(signals), asdict(evidence), metrics)
+    signals = {"probability": final.out_of_fold.ravel(), "utterances": lengths[~test]}
+    bundle = Bundle("risk", scale.name, config, asdict(final.classifier), reference(signals), asdict(evidence), metrics)
+    each = {"label": labels, "probability": held_out, "flag": flags, "constant": constant, "length": by_length}
+    return bundle, [{name: values[[i]] for name, values in each.items()} for i in range(len(examples))]
 
 
 def cross_validate(task: Task, params: Params, seed: int, report: Report) -> Tensors:
@@ -91,35 +124,36 @@ def cross_validate(task: Task, params: Params, seed: int, report: Report) -> Ten
     logits = np.empty(len(folds))
     for fold in np.unique(folds):
         theirs = folds == fold
-        logits[theirs] = _fit(task.only(~theirs), params["c"]).logits(task.entropies[theirs])
+        logits[theirs] = _fit(task.only(~theirs), params).logits(task.tables[params["besides_entropy"]][theirs])
         report({"uncalibrated_brier": float(((expit(logits[theirs]) - task.labels[theirs]) ** 2).mean())})
     return {"held_out": logits}
 
 
-def _select(task: Task, settings: RiskSettings, sweep: Sweep) -> tuple[Params, Classifier, FloatArray]:
-    """The setting with the best calibrated Brier score, its classifier, and its held-out probabilities, (N, seeds)."""
+def _select(task: Task, settings: RiskSettings, sweep: Sweep) -> Selected:
+    """The setting with the best calibrated Brier score out of fold."""
     candidates = []
     for outcome in without_failures(sweep(cross_validate, task, settings.grid.points(), settings.seeds), "risk"):
         logits = np.column_stack([trial["held_out"] for trial in outcome.trials])
         slope, offset = _platt(logits, task.labels)
         candidates.append((outcome.params, slope, offset, expit(slope * logits + offset)))
     params, slope, offset, held_out = min(candidates, key=lambda c: ((c[-1] - task.labels[:, None]) ** 2).mean())
-    fitted = _fit(task, params["c"])
-    return (
-        params,
-        replace(fitted, weights=slope * fitted.weights, intercept=slope * fitted.intercept + offset),
-        held_out,
-    )
+    fitted = _fit(task, params)
+    calibrated = replace(fitted, weights=slope * fitted.weights, intercept=slope * fitted.intercept + offset)
+    threshold = np.quantile(held_out[task.labels == 0], settings.specificity, method="higher")
+    return Selected(params, calibrated, held_out, float(threshold))
 
 
-def _fit(task: Task, c: float) -> Classifier:
+def _fit(task: Task, params: Params) -> Classifier:
+    table, count = task.tables[params["besides_entropy"]], task.channels
+    channel = np.r_[np.arange(count), np.repeat(np.arange(count), table.shape[1] // count - 1)]
+    entropy = np.arange(len(channel)) < count
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a channel may have no values at all
-        centre, spread = np.nanmean(task.entropies, 0), np.fmax(np.nanstd(task.entropies, 0), MIN_DEVIATION)
-        lowest = np.nanmin(task.entropies, 0)
-    scaler = Classifier(centre, spread, np.fmax(lowest - spread, lowest / 2), np.empty(0), np.empty(0))
-    fitted = LogisticRegression(C=c, class_weight="balanced", max_iter=1000).fit(
-        scaler.deviations(task.entropies), task.labels
-    )
+        centre, spread, lowest = np.nanmean(table, 0), np.nanstd(table, 0), np.nanmin(table, 0)
+    spread = np.fmax(spread, np.where(entropy, MIN_DEVIATION, np.fmax(ROUNDING * np.abs(centre), ROUNDING**2)))
+    floor = np.where(entropy, np.fmax(lowest - spread, lowest / 2), -np.inf)
+    scaler = Classifier(channel, centre, spread, floor, np.empty(0), np.empty(0))
+    fitted = LogisticRegression(C=params["c"], class_weight="balanced", max_iter=1000)
+    fitted.fit(scaler.deviations(table), task.labels)
     return replace(scaler, weights=fitted.coef_[0], intercept=fitted.intercept_)
 
 
@@ -137,9 +171,3 @@ def _platt(logits: FloatArray, labels: IntArray) -> tuple[float, float]:
 
     slope, offset = minimize(loss, (1, 0), method="L-BFGS-B", bounds=((0, None), (None, None))).x
     return float(slope), float(offset)
-
-
-def _length_only_auc(labels: IntArray, lengths: IntArray, trained_on: np.ndarray, among: np.ndarray) -> float:
-    """Entropy rises with length, so a model that does no better than this has found nothing in the voice."""
-    direction = 1 if roc_auc_score(labels[trained_on], lengths[trained_on]) >= 0.5 else -1
-    return float(roc_auc_score(labels[among], direction * lengths[among]))
