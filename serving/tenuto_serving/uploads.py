@@ -45,9 +45,10 @@ def read_upload(model: str, form: FormData) -> tuple[InterviewBody, Interview]:
 
 
 def warm_up() -> None:
-    """Read one small upload of frames, so that no request waits for the loops that do it to be compiled."""
-    files = {"acoustics": b"time,a\n0,1\n1,2\n", "transcript": b"start,end,text\n0,2,Fine.\n"}
-    read_upload("risk", FormData([(name, UploadFile(BytesIO(data), filename="a.csv")) for name, data in files.items()]))
+    """Read small uploads of frames, with times and without, so that no request waits for those loops to compile."""
+    for name, frames in ("timed.csv", b"time,a\n0,1\n1,2\n"), ("formant.csv", b"1,2,3,4,5\n"):
+        transcript = UploadFile(BytesIO(b"start,end,text\n0,2,Fine.\n"), filename="transcript.csv")
+        read_upload("risk", FormData(acoustics=UploadFile(BytesIO(frames), filename=name), transcript=transcript))
 
 
 def upload_schema(model: str) -> dict[str, Any]:

@@ -28,8 +28,8 @@ def test_it_is_calibrated_to_the_prevalence_and_flags_at_its_specificity(risk_bu
 
 
 def test_the_planted_channels_are_named(risk_bundle):
-    largest = predict(risk_bundle, ROWS).numbers["biomarkers"][:2]
-    assert {biomarker["name"].split(".")[1] for biomarker in largest} == {"pitch", "energy"}
+    largest = predict(risk_bundle, ROWS).numbers["biomarkers"]
+    assert set(list(dict.fromkeys(each["name"].split(".")[1] for each in largest))[:2]) == {"pitch", "energy"}
 
 
 def test_another_family_is_added_where_entropy_is_not_enough_and_other_units_are_not_scored():

@@ -1,6 +1,6 @@
 """The families of biomarkers: what each is called, and how its features are named."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -51,7 +51,7 @@ def features(
     values = np.array(trajectories, np.float64, order="C")
     closed = kernels.closed_up(values)
     entropy, pairs = cache(lambda: kernels.entropy(*closed, bins)), cache(lambda: kernels.pairs(*closed))
-    recipes = {
+    recipes: dict[str, Callable[[], FloatArray]] = {
         "pooled": lambda: kernels.pooled(*closed),
         "dynamics": lambda: np.hstack([kernels.dynamics(*closed), entropy()]),
         "entropy": entropy,
@@ -61,4 +61,4 @@ def features(
         "higuchi": lambda: kernels.higuchi(*closed),
         "coupling": lambda: coupling(values, channels),
     }
-    return np.concatenate([recipes[family]().ravel() for family in families])  # type: ignore[no-untyped-call]
+    return np.concatenate([recipes[family]().ravel() for family in families])

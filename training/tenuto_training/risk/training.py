@@ -73,7 +73,7 @@ def train(
     """
     test, lengths = np.array([e.test for e in examples]), np.array([len(e.features) for e in examples])
     longest, labels = int(lengths[~test].max()), np.array([e.target for e in examples])
-    tables = {
+    tables: dict[str, FloatArray] = {
         extra: np.stack(
             [features(thinned(e.features, longest), channels, families_with(extra), settings.bins) for e in examples]
         )

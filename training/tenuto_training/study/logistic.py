@@ -28,8 +28,8 @@ class Fits:
 def fit_many(table: FloatArray, labels: np.ndarray, fitted: np.ndarray, c: FloatArray | float = 1.0) -> Fits:
     """A table (N, F), with NaN for a missing value, and for each of P problems its labels and its rows, (P, N)."""
     present = np.isfinite(table)
-    values = np.ma.masked_invalid(table)
-    values = np.ma.filled((values - values.mean(0)) / values.std(0), 0)  # changes no fit, and keeps the sums exact
+    masked = np.ma.masked_invalid(table)
+    values = np.ma.filled((masked - masked.mean(0)) / masked.std(0), 0)  # changes no fit, and keeps the sums exact
     size, strengths = max(1, CELLS // max(table.shape)), np.broadcast_to(c, len(labels))[:, None]
     blocks = (slice(start, start + size) for start in range(0, len(labels), size))
     parts = [_fit(values, present, labels[at], fitted[at], strengths[at]) for at in blocks]

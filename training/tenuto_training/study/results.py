@@ -67,7 +67,9 @@ def _features(weights: FloatArray, names: list[str]) -> Json:
     top = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :TOP]
     counts = np.bincount(top[np.take_along_axis(weights, top, 1) != 0], minlength=len(names))
     mean = weights.mean(0)
-    each = [{"name": name, "in_top": int(counts[i]), "coefficient": float(mean[i])} for i, name in enumerate(names)]
+    each: list[Json] = [
+        {"name": name, "in_top": int(counts[i]), "coefficient": float(mean[i])} for i, name in enumerate(names)
+    ]
     largest = sorted(each, key=lambda feature: -abs(feature["coefficient"]))
     stable = sorted(largest, key=lambda feature: -feature["in_top"])
     return {"fits": len(weights), "stable": stable[:TOP], "largest": largest[:TOP]}

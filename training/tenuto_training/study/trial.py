@@ -75,7 +75,7 @@ def run_trial(task: Task, params: Params, seed: int, report: Report) -> Tensors:
             "weights": np.ascontiguousarray(fits.weights),
         }
     else:
-        model = make_pipeline(SimpleImputer(keep_empty_features=True), TREES[params["model"]](seed))  # type: ignore[no-untyped-call]
+        model = make_pipeline(SimpleImputer(keep_empty_features=True), TREES[params["model"]](seed))
         scores = np.stack([model.fit(table[rest], labels[rest]).predict_proba(table)[:, 1] - 0.5 for rest in ~held_out])
     result["auc"] = auc(scores, labels[None], held_out).mean(keepdims=True)
     report({name: float(result[name][0]) for name in ("auc", "nested_auc") if name in result})
