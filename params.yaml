@@ -34,5 +34,5 @@ risk:
   folds: 5
   seeds: [0, 1, 2]
   grid:
-    besides_entropy: [none, pooled]  # a family of biomarkers to add, if it does better out of fold
+    besides_entropy: [none, pooled]  # or recurrence: biomarkers to add, if they do better out of fold
     c: [0.01, 0.1, 1.0]  # inverse strength of the penalty

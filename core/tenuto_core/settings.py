@@ -80,9 +80,7 @@ class SeveritySettings(Section):
 
 
 class RiskGrid(Grid):
-    besides_entropy: Choices[
-        Literal["none", "pooled", "dynamics", "recurrence", "determinism", "sample_entropy", "higuchi"]
-    ]
+    besides_entropy: Choices[Literal["none", "pooled", "recurrence"]]
     c: Choices[PositiveFloat]
 
 

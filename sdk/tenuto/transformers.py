@@ -26,6 +26,10 @@ class Biomarkers(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.families_, self.channels_ = check_families(self.families), as_acoustics(next(iter(X))).channels
         return self
 
+    def fit_transform(self, X: Iterable[Any], y: Any = None) -> FloatArray:
+        interviews = list(X)  # `fit` would use up a generator's first
+        return self.fit(interviews).transform(interviews)
+
     def transform(self, X: Iterable[Any]) -> FloatArray:
         check_is_fitted(self)
         rows = (voice.rows[:, channel_order(voice.channels, self.channels_)] for voice in map(as_acoustics, X))

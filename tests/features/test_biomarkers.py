@@ -47,9 +47,7 @@ def test_entropy_takes_any_number_of_bins(seed, length, bins):
 
 @pytest.mark.parametrize("values", [[0.3] * 30, [0.3, 0.1 + 0.2] * 15])
 def test_a_constant_channel(values):
-    assert biomarkers(np.array(values)[:, None]).tolist() == pytest.approx(
-        [0.3, 0, 0.3, *[0] * 6, 0, 1, 434 / 435, 0, 1]
-    )
+    assert biomarkers(np.array(values)[:, None]).tolist() == pytest.approx([0.3, 0, 0.3, *[0] * 6, 0, 1, 1, 0, 1])
 
 
 @pytest.mark.parametrize(

@@ -72,12 +72,10 @@ def test_each_figure_of_a_known_classifier():
     }
     each = {name: np.array(values) for name, values in each.items()}
     expected = {"brier": 0.165, "constant_brier": 0.25, "sensitivity": 0.5, "specificity": 1, "auc": 0.75}
-    assert voice.measure(each) == pytest.approx(expected | {"length_only_auc": 0})
-    assert voice.measure({name: values[:2] for name, values in each.items()}).keys() == {
-        "brier",
-        "constant_brier",
-        "sensitivity",
-    }
+    assert voice.measure(each) == pytest.approx(expected | {"length_only_auc": 0, "positives": 2})
+    assert not {"auc", "specificity"} & voice.measure({name: values[:2] for name, values in each.items()}).keys()
+    few = voice.cautious({"interviews": 40, "positives": [2, 1, 5], "sensitivity": [1, 1, 1], "auc": [1, 1, 1]})
+    assert ("auc" in few, few["sensitivity"]) == (False, pytest.approx([1, 0.025**0.5, 1]))
     thresholds = np.array([0.2, 0.5])
     benefit = voice.net_benefit(each["probability"] >= thresholds[:, None], each["label"] > 0, thresholds)
     assert benefit == pytest.approx([2 / 4 - 1 / 4 * 0.25, 1 / 4])

@@ -16,7 +16,7 @@ from tenuto_training.study.plan import Plan
 from tenuto_training.study.results import summarise
 from tenuto_training.study.trial import make_task, run_trial
 from tenuto_training.study.validation import STRENGTHS, Design, cross_validated, nested, null_scores, p_value, shuffled
-from tenuto_training.trials import sweep_here
+from tenuto_training.trials import Example, sweep_here
 
 LABELS = (np.arange(60) % 3 == 0).astype(int)
 SINGLES = Design(np.arange(60), 5, 0)
@@ -33,13 +33,14 @@ def table(seed, width=12, signal=0.7):
     return made
 
 
-def study(voices, gazes=None, **given):
+def study(voices, gazes=None, labels=LABELS, visits=1, sources=0 * LABELS, **given):
     plan = Plan(
         **{"model": "risk", "seeds": [0], "permutations": 99, "families": ["pooled", "entropy", "recurrence"]} | given
     )
-    task = make_task(
-        [Acoustics(CHANNELS, rows) for rows in voices], gazes or [None] * 60, LABELS, list(map(str, range(60))), plan
-    )
+    examples = [
+        Example(f"p{i // visits:02}", False, rows, labels[i], source=str(sources[i])) for i, rows in enumerate(voices)
+    ]
+    task = make_task(examples, CHANNELS, gazes or [None] * 60, plan)
     result = summarise(task, sweep_here(run_trial, task, plan.points, plan.seeds))
     return result, {(row["mode"], row["family"], row["model"]): row for row in result["rows"]}
 
@@ -121,6 +122,27 @@ def test_a_corpus_where_only_length_differs_is_reported_as_such(seed):
     result, rows = study(voices, modes=["padded"])
     assert result["verdict"] == "length"
     assert rows["padded", "entropy", "logistic"]["p"] <= 0.02  # the paper's method takes it for a biomarker
+
+
+def test_length_that_differs_between_a_persons_visits_is_still_length():
+    random = np.random.default_rng(0)
+    labels = np.concatenate([random.permutation(2) for _ in range(30)])
+    voices = [voice(random, False, 40 - 28 * label + random.integers(3)) for label in labels]
+    assert study(voices, labels=labels, visits=2)[0]["verdict"] == "length"
+
+
+def test_a_signal_is_found_behind_a_family_that_tracks_length():
+    random = np.random.default_rng(0)
+    voices = [voice(random, False, random.integers(8, 30) + 8 * (1 - label)) + 0.1 * label for label in LABELS]
+    result, _ = study(voices)
+    assert (result["verdict"], result["best"]) == ("voice", "pooled")
+
+
+def test_recognising_the_source_is_no_signal():
+    random = np.random.default_rng(0)
+    sources = LABELS ^ (random.random(60) < 0.15)
+    result, rows = study([voice(random, False) + source for source in sources], sources=sources)
+    assert (result["verdict"], rows["masked", "pooled", "logistic"]["auc"] > 0.7) == ("none", True)
 
 
 def test_noise_is_reported_as_luck():

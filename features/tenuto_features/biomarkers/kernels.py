@@ -32,7 +32,7 @@ def pooled(rows: FloatArray, counts: IntArray) -> FloatArray:
     out = np.full((len(rows), 3), np.nan)
     for c in np.flatnonzero(counts):
         x = rows[c, : counts[c]]
-        out[c] = x.mean(), (x - x[0]).std(), x.max()
+        out[c] = x[0] + (x - x[0]).mean(), (x - x[0]).std(), x.max()
     return out
 
 
@@ -102,7 +102,7 @@ def pairs(rows: FloatArray, counts: IntArray) -> FloatArray:
             recurrent, runs_of_two = recurrent + last + second_last, runs_of_two + (last and second_last)
         out[c, 0] = (n + 2 * recurrent) / n**2
         # A line of L points holds L - 1 runs of two and L - 2 of three.
-        out[c, 1] = (2 * runs_of_two - runs_of_three) / recurrent if recurrent else 0
+        out[c, 1] = (2 * runs_of_two - runs_of_three) / max(recurrent, 1) if radius else 1
         if n >= 4:  # with no match, it is the highest that one match would allow
             ratio = alike_for_two / alike_for_three if alike_for_three else (n - 2) * (n - 3) / 2
             out[c, 2] = np.log(ratio) if radius else 0

@@ -17,6 +17,7 @@ from tenuto_training.study.validation import auc
 
 STUDY = "paper-biomarkers"
 SMALLEST_BIN = 10
+SMALLEST_CLASS = 5  # for an AUC
 
 
 def voice_section(cohort: Cohort, sweeps: dict[str, Json]) -> dict[str, Any]:
@@ -31,7 +32,10 @@ def voice_section(cohort: Cohort, sweeps: dict[str, Json]) -> dict[str, Any]:
         for name, result in sweeps.items()
     }
     lacks = [] if STUDY in sweeps else [STUDY]
-    return {"aggregates": breakdown(cohort, each, measure), "curves": curves(each), "studies": studies, "lacks": lacks}
+    aggregates = breakdown(cohort, each, measure)
+    for table in (aggregates["overall"], aggregates["by_source"], *aggregates["by_subgroup"].values()):
+        table["rows"] = {name: cautious(row) for name, row in table["rows"].items()}
+    return {"aggregates": aggregates, "curves": curves(each), "studies": studies, "lacks": lacks}
 
 
 def measure(each: Each) -> dict[str, float]:
@@ -40,6 +44,7 @@ def measure(each: Each) -> dict[str, float]:
         name: np.mean((each[key] - positive) ** 2)
         for name, key in (("brier", "probability"), ("constant_brier", "constant"))
     }
+    figures["positives"] = positive.sum()
     if positive.any():
         figures["sensitivity"] = flagged[positive].mean()
     if not positive.all():
@@ -48,6 +53,20 @@ def measure(each: Each) -> dict[str, float]:
         scores = np.stack([each["probability"], each["length"]])
         figures["auc"], figures["length_only_auc"] = auc(scores, positive, np.ones_like(scores, bool))
     return {name: float(value) for name, value in figures.items()}
+
+
+def cautious(row: Json) -> Json:
+    """Resampling two positives who were both flagged would give a sensitivity of 100% to 100%."""
+    positives = round(row["positives"][0])
+    sizes, kept = (
+        {"sensitivity": positives, "specificity": row["interviews"] - positives},
+        row | {"positives": positives},
+    )
+    for name in sizes.keys() & row.keys():
+        value, low, high = row[name]
+        exact = binomtest(round(value * sizes[name]), sizes[name]).proportion_ci()
+        kept[name] = [value, min(low, float(exact.low)), max(high, float(exact.high))]
+    return {name: value for name, value in kept.items() if "auc" not in name or min(sizes.values()) >= SMALLEST_CLASS}
 
 
 def net_benefit(flagged: np.ndarray, positive: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

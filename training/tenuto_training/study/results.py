@@ -24,15 +24,17 @@ def summarise(task: Task, outcomes: Sequence[Outcome]) -> Json:
     for mode in {row["mode"] for row in rows}:
         rivals = [(row, outcome) for row, outcome in logistic if row["mode"] == mode and row["family"] != LENGTH]
         for name, null in NULLS.items():  # the best of several families is lucky more often than any one of them
-            best_by_luck = np.max([_mean(outcome, null) for _, outcome in rivals], axis=0)
-            for row, _ in rivals:
-                row[f"corrected_{name}"] = p_value(row["auc"], best_by_luck)
+            # Each is in its own deviations, since a family that tracks length has a null far from one half.
+            scores = np.array([np.r_[row["auc"], _mean(outcome, null)] for row, outcome in rivals])
+            scores = (scores - scores.mean(1, keepdims=True)) / (scores.std(1, keepdims=True) + 1e-6)
+            for (row, _), own in zip(rivals, scores[:, 0], strict=True):
+                row[f"corrected_{name}"] = p_value(own, scores[:, 1:].max(0))
 
     masked = {row["family"]: row for row, _ in logistic if row["mode"] == "masked"}
     length = masked.pop(LENGTH)
-    best = max(masked.values(), key=lambda row: row["auc"])
-    voice = max(best["corrected_p"], best["corrected_p_beyond_length"]) < LEVEL
-    verdict = "voice" if voice else "length" if length["p"] < LEVEL else "none"
+    passed = [row for row in masked.values() if max(row["corrected_p"], row["corrected_p_beyond_length"]) <= LEVEL]
+    verdict = "voice" if passed else "length" if length["p"] <= LEVEL else "none"
+    best = max(passed or masked.values(), key=lambda row: row["auc"])
     return {"verdict": verdict, "best": best["family"], "rows": rows}
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from tenuto_core import versioning
 from tenuto_core.errors import TenutoError
 from tenuto_core.interview import Acoustics
@@ -21,7 +19,7 @@ from tenuto_training.sweep import tracked
 
 
 def run_study(workspace: Workspace, name: str, plan: Plan, overrides: Mapping[str, Any]) -> Json:
-    """On the train and dev splits, as in the paper. The test split is not read, so the study may guide `risk`."""
+    """On the train and dev splits, as in the paper. The test split has no part in it."""
     with workspace.lock("pipeline", versioning.BUSY):
         reproduce(workspace, "acoustics")
         (keyed, channels), data_hash = risk_examples(workspace), versioning.raw_data_hash(workspace)
@@ -34,8 +32,7 @@ def run_study(workspace: Workspace, name: str, plan: Plan, overrides: Mapping[st
             f"the study needs the voices of {plan.folds} people with each label outside the test split, "
             f"not {others} negative and {len(ever)} positive"
         )
-    voices, labels = [Acoustics(channels, e.features) for e in examples], np.array([e.target for e in examples])
-    task = make_task(voices, gazes, labels, [e.person for e in examples], plan)
+    task = make_task(examples, channels, gazes, plan)
     skipped = [family for family in plan.families if not set(family.split("+")) <= task.names.keys()]
     if not any(point["family"] != LENGTH for point in plan.points if point["family"] not in skipped):
         raise TenutoError(f"no interview has a value of {', '.join(skipped)}: coupling needs gaze")
@@ -54,8 +51,9 @@ def run_study(workspace: Workspace, name: str, plan: Plan, overrides: Mapping[st
             "data_hash": data_hash,
             "scale": workspace.settings.scale.name,
             "overrides": dict(overrides),
-            "interviews": len(labels),
-            "positive": int(labels.sum()),
+            "interviews": len(examples),
+            "positive": int(task.labels.sum()),
+            "sources": sorted({example.source for example in examples}),
             "skipped": skipped,
             "published": published and published.model_dump(),
             **summarise(task, outcomes),

@@ -7,7 +7,7 @@ from tenuto_training.sweep.table import Table, changed
 
 Json = dict[str, Any]
 VERDICTS = {
-    "voice": "The voice carries a signal beyond luck and length. The best family is {best}.",
+    "voice": "The voice carries a signal beyond luck and the number of utterances. The best such family is {best}.",
     "length": "Interview length predicts the label, and no family is shown to add to it.",
     "none": "No family is shown to do better than luck and length. The best is {best}.",
 }
@@ -47,6 +47,7 @@ def _comparison(result: Json) -> Table:
     notes = [
         f"AUC in {result['folds']} folds by person, and its deviation over {len(result['seeds'])} draw(s) of them.",
         f"{result['interviews']} train and dev interviews, {result['positive']} of them positive.",
+        f"Sources: {', '.join(result['sources'])}.",
         f"Masked is every real utterance. Padded is cut or filled with zeros to {result['pad_to']}, as in the paper.",
         *changed(result["overrides"]),
     ]

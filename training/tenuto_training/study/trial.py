@@ -14,7 +14,7 @@ from tenuto_features.biomarkers.coupling import COUPLINGS
 from tenuto_features.biomarkers.families import feature_names, features
 from tenuto_training.study.plan import LENGTH, Plan
 from tenuto_training.study.validation import Design, auc, cross_validated, nested, null_scores, shuffled
-from tenuto_training.trials import Params, Report
+from tenuto_training.trials import Example, Params, Report
 
 TREES = {
     "forest": lambda seed: RandomForestClassifier(class_weight="balanced", random_state=seed),
@@ -28,34 +28,30 @@ class Task:
     names: dict[str, list[str]]  # of each one's features
     labels: IntArray
     person: IntArray
+    source: IntArray
     lengths: IntArray
     folds: int
     permutations: int
 
 
 def make_task(
-    voices: Sequence[Acoustics], gazes: Sequence[Acoustics | None], labels: IntArray, people: Sequence[str], plan: Plan
+    examples: Sequence[Example], channels: tuple[str, ...], gazes: Sequence[Acoustics | None], plan: Plan
 ) -> Task:
-    """The voices have the same channels in the same order. A family that nobody has a value of is left out."""
-    channels, lengths = voices[0].channels, np.array([len(voice.rows) for voice in voices])
-    tables, names = {}, {LENGTH: ["log utterances"]}
-    for mode in plan.modes:
+    """A family that nobody has a value of is left out."""
+    lengths, names = np.array([len(e.features) for e in examples]), {LENGTH: ["log utterances"]}
+    tables: dict[tuple[str, str], FloatArray] = {}
+    for mode in plan.modes:  # `masked` is first
         tables[mode, LENGTH] = np.log(np.minimum(lengths, plan.pad_to if mode == "padded" else np.inf))[:, None]
-        for family in {part for name in plan.families for part in name.split("+")}:
-            pairs = zip(voices, gazes, strict=True)
-            table = np.stack([_features(voice, gaze, family, mode == "padded", plan) for voice, gaze in pairs])
-            if np.isfinite(table).any():
-                tables[mode, family], names[family] = table, feature_names(channels, [family])
-    person = np.unique(people, return_inverse=True)[1]
-    return Task(
-        dict(sorted(tables.items())),
-        dict(sorted(names.items())),
-        labels,
-        person,
-        lengths,
-        plan.folds,
-        plan.permutations,
+        for family in sorted({part for name in plan.families for part in name.split("+")}):
+            pairs = zip((Acoustics(channels, e.features) for e in examples), gazes, strict=True)
+            tables[mode, family] = np.stack([_features(*pair, family, mode == "padded", plan) for pair in pairs])
+            if np.isfinite(tables["masked", family]).any():
+                names[family] = feature_names(channels, [family])
+    person, source = (
+        np.unique(each, return_inverse=True)[1] for each in zip(*((e.person, e.source) for e in examples), strict=True)
     )
+    labels = np.array([e.target for e in examples])
+    return Task(tables, names, labels, person, source, lengths, plan.folds, plan.permutations)
 
 
 def run_trial(task: Task, params: Params, seed: int, report: Report) -> Tensors:
@@ -66,14 +62,10 @@ def run_trial(task: Task, params: Params, seed: int, report: Report) -> Tensors:
     if params["model"] == "logistic":
         fits = cross_validated(table, labels[None], design)[1]
         scores = fits.logits
-        result = {
-            "nested_auc": np.array([nested(table, labels, design)]),
-            "null": null_scores(table, shuffled(labels, task.person, task.permutations), design),
-            "null_within_length": null_scores(
-                table, shuffled(labels, task.person, task.permutations, task.lengths), design
-            ),
-            "weights": np.ascontiguousarray(fits.weights),
-        }
+        result = {"nested_auc": np.array([nested(table, labels, design)]), "weights": fits.weights.copy()}
+        for name, lengths in ("null", None), ("null_within_length", task.lengths):
+            labelings = shuffled(labels, task.person, task.permutations, lengths, task.source)
+            result[name] = null_scores(table, labelings, design)
     else:
         model = make_pipeline(SimpleImputer(keep_empty_features=True), TREES[params["model"]](seed))
         scores = np.stack([model.fit(table[rest], labels[rest]).predict_proba(table)[:, 1] - 0.5 for rest in ~held_out])

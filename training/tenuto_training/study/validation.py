@@ -68,19 +68,23 @@ def null_scores(table: FloatArray, labelings: IntArray, design: Design) -> Float
     return np.concatenate([cross_validated(table, block, design)[0] for block in blocks])
 
 
-def shuffled(labels: IntArray, person: IntArray, count: int, lengths: IntArray | None = None) -> IntArray:
+def shuffled(
+    labels: IntArray, person: IntArray, count: int, lengths: IntArray | None = None, source: IntArray | None = None
+) -> IntArray:
     """Labelings under which the voice says nothing: (count, N). People with as many visits exchange all their labels.
 
-    With `lengths`, only people of about one length do. That keeps whatever length says of the label, so a feature has
-    to say more than length does to stand out.
+    With `source`, only people of one source do, and with `lengths`, only those of about one length. That keeps what
+    these say of the label, so a feature has to say more than they do to stand out.
     """
     visits, random = np.bincount(person), np.random.RandomState(0)  # the draws of `permutation_test_score`
-    groups = [np.flatnonzero(visits == each) for each in np.unique(visits)]
+    by_person = np.argsort(person, kind="stable") if lengths is None else np.lexsort((lengths, person))
+    starts = visits.cumsum() - visits
+    kinds = visits if source is None else visits + (visits.max() + 1) * source[by_person[starts]]
+    groups = [np.flatnonzero(kinds == each) for each in np.unique(kinds)]
     if lengths is not None:
         total = np.bincount(person, lengths) + random.random(len(visits)) / 2
         ordered = (group[np.argsort(total[group])] for group in groups)
         groups = [part for group in ordered for part in np.array_split(group, max(1, len(group) // ALIKE))]
-    by_person, starts = np.argsort(person, kind="stable"), visits.cumsum() - visits
     labelings = np.empty((count, len(labels)), labels.dtype)
     for group in groups:
         rows = by_person[starts[group, None] + np.arange(visits[group[0]])]
