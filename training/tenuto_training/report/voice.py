@@ -138,5 +138,6 @@ def strongest(row: Json) -> Figure:
         axes.invert_yaxis()
     stable.set(xlabel=f"Folds in whose top ten it is, of {row['fits']}", xlim=(0, row["fits"]))
     stable.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    largest.xaxis.set_major_locator(MaxNLocator(5))
     largest.set(xlabel="Standardised coefficient")
     return figure
