@@ -39,7 +39,12 @@ def sigma_by_band(models: Sequence[Series], scale: Scale) -> Figure:
             label=f"{model.name}: {sd.mean():.1f} \N{PLUS-MINUS SIGN} {sd.std():.1f}",
         )
     axes.set_xticks(range(len(scale.bands)), [band.replace("_", " ") for band in scale.bands])
-    axes.set(xlabel="True band", ylabel="Sigma, points", xlim=(-0.5, len(scale.bands) - 0.5), ylim=(0, 1.05 * axes.dataLim.ymax))
+    axes.set(
+        xlabel="True band",
+        ylabel="Sigma, points",
+        xlim=(-0.5, len(scale.bands) - 0.5),
+        ylim=(0, 1.05 * axes.dataLim.ymax),
+    )
     legend(figure, axes)
     return figure
 
