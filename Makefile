@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint lock
+WHISPERX_PINS := features/tenuto_features/speech/requirements.txt
+
+.PHONY: install demo test test-audio lint lock
 
 install: $(INSTALLED)
 
@@ -10,7 +12,11 @@ demo: $(INSTALLED)
 	exec $(BIN)/tenuto demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --ignore tests/audio
+
+# On real WhisperX, whose environment takes 7 GB.
+test-audio: $(INSTALLED)
+	$(BIN)/pytest tests/audio
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -22,6 +28,8 @@ lint: $(INSTALLED)
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
 		--custom-compile-command 'make lock' --output-file constraints.txt pyproject.toml
+	echo 'whisperx==3.8.6' | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command 'make lock' --output-file $(WHISPERX_PINS) -
 
 # The YAML files are copied in, as the templates of `tenuto init` and the named sweeps.
 $(INSTALLED): pyproject.toml constraints.txt dvc.yaml params.yaml $(wildcard training/sweeps/*.yaml)

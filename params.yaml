@@ -3,6 +3,17 @@ format: 1
 name: tenuto  # prefixes this workspace's MLflow models and experiments; fixed once there are any
 scale: phq8  # phq8, phq9, or "LOW:HIGH:CUTOFF" in quotes
 
+# For an interview that has audio. Whatever it lacks is taken from the audio either way.
+transcripts: original  # or whisperx, to transcribe it again
+voice: original  # or tenuto, to measure it with Tenuto's extractor, as a model that serves recordings must
+
+transcriber:
+  model: openai/whisper-small  # on Hugging Face, or a folder; with a GPU, openai/whisper-large-v3-turbo
+  language: null  # an ISO 639-1 code; null detects it, which is safer, since Whisper translates into a wrong one
+  aligners:  # a wav2vec2 model for each language whose words are to be timed exactly
+    en: facebook/wav2vec2-base-960h
+  diarizer: pyannote/speaker-diarization-community-1  # gated, and used only when asked for
+
 encoder:
   name: sentence-transformers/all-MiniLM-L6-v2  # on Hugging Face, or a folder
   revision: main  # for a folder, change this when its files change

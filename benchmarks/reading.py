@@ -23,7 +23,7 @@ from corpus import write_corpus
 
 from tenuto_core.arrays import FloatArray
 from tenuto_features.corpus.readers import read_interviews
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 from tenuto_features.formats.files import File
 from tenuto_features.formats.frames import FRAME_RATE, VOICED_ONLY
 from tenuto_features.formats.transcripts import read_transcript

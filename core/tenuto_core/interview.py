@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from typing import Any, Self
+
+import numpy as np
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import InputError, listed
@@ -30,6 +33,7 @@ class Acoustics:
 
     channels: tuple[str, ...]
     rows: FloatArray
+    extractor: str | None = None  # where it is known
 
     def __post_init__(self) -> None:
         if repeated := [name for name, count in Counter(self.channels).items() if count > 1]:
@@ -48,6 +52,7 @@ class Interview:
     utterances: tuple[Utterance, ...] = ()
     acoustics: Acoustics | None = None
     tracks: Mapping[str, Acoustics] = field(default_factory=dict)  # other measures by utterance, such as `gaze`
+    warnings: tuple[str, ...] = ()  # about its recording, each `code: words`
 
     def __post_init__(self) -> None:
         if names := {utterance.speaker for utterance in self.utterances} - {PARTICIPANT, INTERVIEWER}:
@@ -58,6 +63,19 @@ class Interview:
     def turns(self) -> list[Utterance]:
         """The participant's utterances. Models see no others: the questions asked can give the label away."""
         return [utterance for utterance in self.utterances if utterance.speaker == PARTICIPANT]
+
+    def to_json(self) -> dict[str, Any]:
+        """Without its id and its other tracks."""
+        voice = self.acoustics and vars(self.acoustics) | {"rows": self.acoustics.rows.tolist()}
+        return {"utterances": list(map(astuple, self.utterances)), "acoustics": voice, "warnings": self.warnings}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any], name: str = "") -> Self:
+        utterances, acoustics = tuple(Utterance(*each) for each in stored["utterances"]), None
+        if voice := stored["acoustics"]:
+            rows = np.array(voice["rows"], float).reshape(-1, len(voice["channels"]))
+            acoustics = Acoustics(tuple(voice["channels"]), rows, voice["extractor"])
+        return cls(name, utterances, acoustics, warnings=tuple(stored["warnings"]))
 
 
 def check_length(utterances: Sequence[Utterance]) -> None:

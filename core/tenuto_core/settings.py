@@ -27,6 +27,7 @@ from tenuto_core.scale import Scale
 T = TypeVar("T")
 S = TypeVar("S", bound="Section")
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda values: list(dict.fromkeys(values)))]
+Language = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 Folds = Annotated[int, Field(ge=3, le=10)]
 
 
@@ -54,7 +55,14 @@ class EncoderSettings(Section):
     name: str
     revision: str
     pooling: Literal["mean", "cls"]
-    languages: list[Annotated[str, Field(pattern="^[a-z]{2,3}$")]]
+    languages: list[Language]
+
+
+class TranscriberSettings(Section):
+    model: Annotated[str, Field(min_length=1)]
+    language: Language | None
+    aligners: dict[Language, str]
+    diarizer: str
 
 
 class FeatureSettings(Section):
@@ -98,6 +106,9 @@ class Settings(Section):
     format: Literal[1]
     name: Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
     scale: Annotated[Scale, PlainValidator(lambda text: Scale.parse(str(text)))]
+    transcripts: Literal["original", "whisperx"]
+    voice: Literal["original", "tenuto"]
+    transcriber: TranscriberSettings
     encoder: EncoderSettings
     features: FeatureSettings
     severity: SeveritySettings

@@ -33,6 +33,7 @@ COMMITTED = (
 IGNORED = (
     f"/{PRIVATE}/",
     "/data/raw",
+    "/data/transcripts",
     "/data/embeddings",
     "/data/acoustics",
     "/data/held_out",

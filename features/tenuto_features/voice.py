@@ -11,6 +11,7 @@ from tenuto_core.interview import Acoustics, Utterance
 from tenuto_features.text.language import count_words
 
 SHORT_TURN = 0.5  # seconds
+EXTRACTOR = "tenuto-voice 1"  # Tenuto's own. Raise the version whenever its values change
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ Imports are late throughout, so that `tenuto --help` does not wait for torch or 
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from tenuto_core.errors import InputError, TenutoError
 
@@ -15,27 +15,60 @@ if TYPE_CHECKING:
     from tenuto.model import Model
     from tenuto_core.interview import Interview
 
-__all__ = ["TenutoError", "biomarkers", "load", "read_interview"]
+__all__ = ["TenutoError", "biomarkers", "load", "read_interview", "voice_frames"]
 
 
 def read_interview(
-    path: str | Path, participant: str | None = None, interviewers: Collection[str] = (), tracks: bool = False
+    path: str | Path,
+    participant: str | None = None,
+    interviewers: Collection[str] = (),
+    tracks: bool = False,
+    *,
+    channel: Literal["left", "right"] | None = None,
+    single_speaker: bool = False,
+    turns: str | Path | None = None,
+    diarize: bool = False,
+    from_audio: bool = False,
+    workspace: str | Path = ".",
 ) -> "Interview":
-    """One interview, from a transcript, a table of acoustics, or a DAIC `ID_P` folder or archive.
+    """One interview, from a transcript, a table of acoustics, a recording, or a DAIC `ID_P` folder or archive.
 
-    With `tracks`, its gaze, formants and cepstra are read too, where it has them.
+    With `tracks`, its gaze, formants and cepstra are read too, where it has them. A recording is transcribed with the
+    workspace's settings, if there is one. With `from_audio`, the voice is measured even where the corpus has measures.
     """
+    from tenuto.speech import transcriber_for
     from tenuto_features.corpus.readers import read_interviews
-    from tenuto_features.corpus.recording import Reading
+    from tenuto_features.corpus.reading import Reading
+    from tenuto_features.formats.files import File
 
-    others = [interviewers] if isinstance(interviewers, str) else interviewers
-    interviews = read_interviews(Path(path).expanduser(), Reading(participant, others, tracks=tracks))
-    first = next(interviews)
-    if next(interviews, None):
-        raise InputError(f"{path} holds several interviews: give one, or use `tenuto predict`")
+    if channel not in (None, "left", "right"):
+        raise InputError("channel: it is `left` or `right`")
+    others, times = (
+        [interviewers] if isinstance(interviewers, str) else interviewers,
+        File.at(Path(turns).expanduser()) if turns else None,
+    )
+    reading = Reading(
+        participant,
+        others,
+        channel,
+        single_speaker,
+        times,
+        diarize,
+        tracks=tracks,
+        audio="instead" if from_audio else "needed",
+    )
+    with transcriber_for(workspace) as transcriber:
+        [first] = read_interviews(Path(path).expanduser(), reading, transcriber, only_one=True)
     if isinstance(first, InputError):
         raise first
     return first
+
+
+def voice_frames(path: str | Path) -> "pd.DataFrame":
+    """Tenuto's voice measures of a whole sound file, whoever speaks: 100 rows a second, indexed by `time`."""
+    from tenuto.speech import voice_frames
+
+    return voice_frames(Path(path).expanduser())
 
 
 def biomarkers(array: Any, families: Sequence[str] | str | None = None, bins: int = 10) -> "pd.Series[float]":

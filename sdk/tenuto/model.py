@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tenuto_core.interview import Interview
+from tenuto_features.voice import EXTRACTOR
 from tenuto_training.scoring import Scorer
 
 
@@ -13,6 +14,12 @@ class Model:
     version: int
     scorer: Scorer
 
+    @property
+    def hears_audio(self) -> bool:
+        """Whether it was trained on Tenuto's own voice measures, which are taken from audio."""
+        return getattr(self.scorer, "extractor", None) == EXTRACTOR
+
     def predict(self, interview: Interview, trajectory: bool = False) -> dict[str, Any]:
         """The answer that HTTP gives, with the interview's `id` in place of `prediction_id`. It is not recorded."""
-        return {"id": interview.id, **self.scorer.predict(interview, trajectory).answer(self.name, self.version)}
+        answer = {"id": interview.id, **self.scorer.predict(interview, trajectory).answer(self.name, self.version)}
+        return answer | ({"warnings": list(interview.warnings)} if interview.warnings else {})

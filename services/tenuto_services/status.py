@@ -4,16 +4,19 @@ from dataclasses import asdict
 from typing import Any
 
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.jobs import count_jobs
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_services.monitor.figures import live_figures
 from tenuto_services.supervisor import addresses_if_up, ask
+from tenuto_services.transcriber import keeper
 from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
     registry, addresses = Registry(workspace), addresses_if_up(workspace)
     services, serving = {"serving": "down", "registry": "down"}, dict[str, int | None]()
+    services["transcriber"] = keeper.state(workspace)
     if addresses:
         if ready := ask(f"{addresses.api}/readyz"):
             services["serving"] = "up"
@@ -22,6 +25,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
             services["registry"] = "up"
     with open_ledger(workspace).connect() as connection:
         figures = {live.model: asdict(live) for live in live_figures(connection)}
+        recordings = count_jobs(connection)
 
     models = {}
     for model in MODELS:
@@ -35,4 +39,5 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "services": services,
         "addresses": asdict(addresses) if addresses else None,
         "models": models,
+        "recordings": recordings,
     }

@@ -1,4 +1,4 @@
-"""`tenuto up`: MLflow's UI and the endpoints, on one machine."""
+"""`tenuto up`: MLflow's UI, the endpoints and the transcriber, on one machine."""
 
 import json
 import socket
@@ -17,6 +17,7 @@ from tenuto_core.cluster import local_ray
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.workspace import Workspace
+from tenuto_services.transcriber.keeper import kept_running
 from tenuto_training.registry import Registry
 
 LOOPBACK = "127.0.0.1"
@@ -42,7 +43,7 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
         process.progress("starting MLflow and Ray Serve")
         server, mlflow = _start_mlflow(workspace, avoid=port)
         addresses, state = Addresses(api, f"{api}/metrics", mlflow), workspace.private(STATE)
-        with local_ray(workspace.private("ray.log")):
+        with local_ray(workspace.private("ray.log")), kept_running(workspace):
             from ray import serve
 
             from tenuto_services.monitor.metrics import metrics_routes

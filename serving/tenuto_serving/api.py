@@ -1,9 +1,9 @@
-"""The HTTP routes. They know nothing of Ray: a model is anything that fits `Endpoint`."""
+"""The HTTP routes."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,28 +12,35 @@ from sqlalchemy import Engine
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from tenuto_core.errors import NotReadyError, TenutoError
+from tenuto_core.errors import TenutoError
 from tenuto_core.interview import Interview
+from tenuto_core.ledger.jobs import Jobs
 from tenuto_core.ledger.traffic import record_answer, record_label
-from tenuto_core.prediction import Prediction
-from tenuto_core.scale import Scale
-from tenuto_serving.bodies import InterviewBody, LabelBody, RiskBody, SeverityBody
+from tenuto_core.workspace import Workspace
+from tenuto_serving.bodies import InterviewBody, LabelBody, RiskBody, SeverityBody, UnretainedBody
+from tenuto_serving.endpoint import Endpoint, versions_served
 from tenuto_serving.guard import Guard
+from tenuto_serving.job_scoring import scoring_jobs
 from tenuto_serving.problems import problem_for
-from tenuto_serving.uploads import FILES, UploadRoute, read_upload, upload_schema
+from tenuto_serving.recordings import recording_routes
+from tenuto_serving.uploads import FILES, UploadRoute, form_schema, read_upload
 
 MAX_READERS = 2  # uploads parsed at once, since frames take memory
-SCOPES = {"/v1/severity": "predict", "/v1/risk": "predict", "/v1/labels": "label"}
+SCOPES = {
+    "/v1/severity": "predict",
+    "/v1/risk": "predict",
+    "/v1/recordings": "predict",
+    "/v1/recordings/{id}": "predict",
+    "/v1/labels": "label",
+}
 
 
-class Endpoint(Protocol):
-    async def predict(self, interview: Interview, trajectory: bool) -> tuple[int, Prediction]: ...
-
-    async def version(self) -> int | None: ...
-
-
-def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], routers: Sequence[APIRouter]) -> FastAPI:
+def build_api(
+    workspace: Workspace, ledger: Engine, models: Mapping[str, Endpoint], routers: Sequence[APIRouter]
+) -> FastAPI:
+    jobs, scale = Jobs(workspace, ledger), workspace.settings.scale
     api = FastAPI(
+        lifespan=lambda _: scoring_jobs(jobs, models),
         title="Tenuto",
         version=version("tenuto"),
         docs_url=None,  # these two pages load their scripts from the internet
@@ -62,12 +69,12 @@ def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], rout
             f"/{model}", upload, methods=["POST"], include_in_schema=False, route_class_override=UploadRoute
         )
 
-    @keyed.post("/severity", openapi_extra=upload_schema("severity"))
+    @keyed.post("/severity", openapi_extra=form_schema(UnretainedBody, FILES["severity"]))
     async def severity(body: SeverityBody) -> dict[str, Any]:
         """A distribution over the questionnaire's scores, from the participant's words."""
         return await answer("severity", body, body.interview())
 
-    @keyed.post("/risk", openapi_extra=upload_schema("risk"))
+    @keyed.post("/risk", openapi_extra=form_schema(UnretainedBody, FILES["risk"]))
     async def risk(body: RiskBody) -> dict[str, Any]:
         """The probability of a positive label, from how the voice varies."""
         return await answer("risk", body, body.interview())
@@ -85,12 +92,9 @@ def build_api(ledger: Engine, scale: Scale, models: Mapping[str, Endpoint], rout
     @api.get("/readyz")
     async def readyz() -> dict[str, Any]:
         """Ready once a model can answer. Gives the version that each is serving."""
-        replies = await asyncio.gather(*(model.version() for model in models.values()), return_exceptions=True)
-        versions = [reply if isinstance(reply, int) else None for reply in replies]
-        if not any(versions):
-            raise NotReadyError("no model is being served: run `tenuto promote MODEL`")
-        return {"status": "ready", "models": dict(zip(models, versions, strict=True))}
+        return {"status": "ready", "models": await versions_served(models)}
 
+    keyed.include_router(recording_routes(jobs, models))
     for router in (keyed, *routers):
         api.include_router(router)
     return api

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from tenuto_core.errors import InputError
 from tenuto_core.interview import MAX_CHANNELS, MAX_CHARACTERS, MAX_UTTERANCES, Acoustics, Interview, Utterance
 from tenuto_core.ledger.traffic import Context, Label
+from tenuto_features.corpus.reading import Channel, Reading
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.formats.transcripts import cleaned
 
@@ -42,6 +43,7 @@ class AcousticsBody(Body):
         list[Annotated[list[Number | None], Field(max_length=MAX_CHANNELS, fail_fast=True)]],
         Field(max_length=MAX_UTTERANCES, fail_fast=True),
     ]
+    extractor: Name | None = None
 
 
 class InterviewBody(Body):
@@ -51,7 +53,6 @@ class InterviewBody(Body):
     interviewed_at: Moment | None = None
     attributes: Annotated[dict[Name, Annotated[str, Field(max_length=200)] | StrictBool], Field(max_length=50)] = {}
     monitored: StrictBool = True
-    retain: Literal[False] = False
     trajectory: StrictBool = False
 
     def context(self) -> Context:
@@ -59,7 +60,21 @@ class InterviewBody(Body):
         return Context(self.person, at, self.attributes, self.monitored)
 
 
-class SeverityBody(InterviewBody):
+class RecordingBody(InterviewBody):
+    channel: Annotated[Channel, BeforeValidator(lambda side: str(side).strip().lower())] | None = None
+    single_speaker: StrictBool = False
+    diarize: StrictBool = False
+    retain: StrictBool = False
+
+    def reading(self) -> Reading:
+        return Reading(self.participant, self.interviewers, self.channel, self.single_speaker, diarize=self.diarize)
+
+
+class UnretainedBody(InterviewBody):
+    retain: Literal[False] = False
+
+
+class SeverityBody(UnretainedBody):
     utterances: Annotated[list[UtteranceBody], Field(max_length=MAX_UTTERANCES, fail_fast=True)]
 
     def interview(self) -> Interview:
@@ -67,7 +82,7 @@ class SeverityBody(InterviewBody):
         return Interview(utterances=tuple(u for u in with_roles(said, self.participant, self.interviewers) if u.text))
 
 
-class RiskBody(InterviewBody):
+class RiskBody(UnretainedBody):
     acoustics: AcousticsBody
 
     def interview(self) -> Interview:
@@ -75,7 +90,8 @@ class RiskBody(InterviewBody):
         for number, row in enumerate(rows):
             if len(row) != len(channels):
                 raise InputError(f"acoustics.rows.{number}: {len(row)} values for {len(channels)} channels")
-        return Interview(acoustics=Acoustics(tuple(channels), np.array(rows, float).reshape(-1, len(channels))))
+        values = np.array(rows, float).reshape(-1, len(channels))
+        return Interview(acoustics=Acoustics(tuple(channels), values, self.acoustics.extractor))
 
 
 class LabelBody(Body):

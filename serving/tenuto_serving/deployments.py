@@ -25,7 +25,7 @@ from tenuto_serving.uploads import warm_up
 
 Routes = Callable[[Engine], APIRouter]
 MAX_IN_FLIGHT = 64
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 600  # it includes the upload, and an hour of audio over a clinic's line takes minutes
 
 
 class ModelReplica:
@@ -71,7 +71,7 @@ class RemoteModel:
 class ApiReplica:
     def __init__(self, workspace: Workspace, routes: Sequence[Routes], **models: DeploymentHandle[Any]) -> None:
         ledger, endpoints = open_ledger(workspace), {name: RemoteModel(handle) for name, handle in models.items()}
-        self._api = build_api(ledger, workspace.settings.scale, endpoints, [make(ledger) for make in routes])
+        self._api = build_api(workspace, ledger, endpoints, [make(ledger) for make in routes])
         warm_up()
 
     def __serve_build_asgi_app__(self) -> FastAPI:

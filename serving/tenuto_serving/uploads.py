@@ -1,10 +1,11 @@
 """Requests that upload files. They are read exactly as `ingest` and `predict` read them."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
@@ -15,12 +16,14 @@ from starlette.types import Scope
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Interview
-from tenuto_features.corpus.recording import VOICE, Reading, assemble
+from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.recording import VOICE, assemble
 from tenuto_features.formats.files import File
-from tenuto_serving.bodies import InterviewBody
+from tenuto_serving.bodies import InterviewBody, UnretainedBody
 
+B = TypeVar("B", bound=InterviewBody)
 FILES = {"severity": ("transcript",), "risk": ("acoustics", "transcript")}  # the first is needed
-NOT_TEXT = ("attributes", "monitored", "retain", "trajectory")  # given as JSON
+NOT_TEXT = ("attributes", "diarize", "monitored", "retain", "single_speaker", "trajectory")  # given as JSON
 
 
 class UploadRoute(APIRoute):
@@ -35,11 +38,8 @@ def is_upload(scope: Scope) -> bool:
 
 
 def read_upload(model: str, form: FormData) -> tuple[InterviewBody, Interview]:
-    if twice := [name for name in form if name != "interviewers" and len(form.getlist(name)) > 1]:
-        raise InputError(f"{twice[0][:40]}: it is given twice")
-    if FILES[model][0] not in form:
-        raise InputError(f"{FILES[model][0]}: upload a file in this field")
-    files, body = {name: _file(name, form[name]) for name in FILES[model] if name in form}, _body(form, FILES[model])
+    body = form_body(UnretainedBody, form, FILES[model])
+    files = {name: form_file(name, form[name]) for name in FILES[model] if name in form}
     measures = {VOICE: files["acoustics"]} if "acoustics" in files else {}
     return body, assemble("", files.get("transcript"), measures, Reading(body.participant, body.interviewers)).aligned()
 
@@ -51,25 +51,30 @@ def warm_up() -> None:
         read_upload("risk", FormData(acoustics=UploadFile(BytesIO(frames), filename=name), transcript=transcript))
 
 
-def upload_schema(model: str) -> dict[str, Any]:
-    """For the OpenAPI document, beside the JSON body."""
-    files = {name: {"type": "string", "format": "binary"} for name in FILES[model]}
-    schema = {"properties": files | InterviewBody.model_json_schema()["properties"], "required": FILES[model][:1]}
-    return {"requestBody": {"content": {"multipart/form-data": {"schema": {"type": "object", **schema}}}}}
+def form_schema(kind: type[InterviewBody], files: Sequence[str]) -> dict[str, Any]:
+    """For the OpenAPI document."""
+    binary = {name: {"type": "string", "format": "binary"} for name in files}
+    schema = {"type": "object", "properties": binary | kind.model_json_schema()["properties"], "required": files[:1]}
+    return {"requestBody": {"content": {"multipart/form-data": {"schema": schema}}}}
 
 
-def _file(field: str, given: UploadFile | str) -> File:
+def form_file(field: str, given: UploadFile | str) -> File:
     if isinstance(given, str):
         raise InputError(f"{field}: send a file, as with `curl -F {field}=@FILE`")
     return File.lent(f"{field}/{PureWindowsPath(given.filename or 'file').name[-100:]}", given.file)
 
 
-def _body(form: FormData, files: tuple[str, ...]) -> InterviewBody:
+def form_body(kind: type[B], form: FormData, files: Sequence[str], repeatable: str = "") -> B:
+    """The fields that are not `files`, of which the first is needed."""
+    if twice := [name for name in form if name not in ("interviewers", repeatable) and len(form.getlist(name)) > 1]:
+        raise InputError(f"{twice[0][:40]}: it is given twice")
+    if files[0] not in form:
+        raise InputError(f"{files[0]}: upload a file in this field")
     fields: dict[str, Any] = {name: value for name, value in form.items() if name not in files and value != ""}
     for name in fields.keys() & NOT_TEXT:
         with suppress(ValueError, TypeError, AttributeError, RecursionError):  # validation will name the field
             fields[name] = json.loads(fields[name] if name == "attributes" else fields[name].lower())
     try:
-        return InterviewBody.model_validate(fields | {"interviewers": list(filter(None, form.getlist("interviewers")))})
+        return kind.model_validate(fields | {"interviewers": list(filter(None, form.getlist("interviewers")))})
     except ValidationError as error:
         raise RequestValidationError([fault | {"loc": ("body", *fault["loc"])} for fault in error.errors()]) from None

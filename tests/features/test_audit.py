@@ -7,7 +7,7 @@ from planted import CHANNELS, configure, write
 from tenuto.demo.corpus import write_corpus
 from tenuto_core import versioning
 from tenuto_features.corpus.ingest import ingest
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 
 VOCABULARY = (
     "today yesterday we they walked talked cooked worked with about the my our family friends garden kitchen school "

@@ -9,7 +9,7 @@ from tenuto_core.errors import InputError
 from tenuto_features.corpus.daic import DAIC_WOZ, E_DAIC
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.readers import open_corpus
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 from tenuto_features.formats.frames import COVAREP
 
 TRANSCRIPT = (

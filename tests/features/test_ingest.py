@@ -11,7 +11,7 @@ from tenuto_core.errors import InputError, TenutoError
 from tenuto_features.audit import audit
 from tenuto_features.corpus.exclusion import exclude
 from tenuto_features.corpus.ingest import ingest
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.store import read_recording, read_records
 
 

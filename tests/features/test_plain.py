@@ -6,7 +6,7 @@ from planted import write
 from tenuto_core.errors import InputError
 from tenuto_features.corpus.labels import Labels
 from tenuto_features.corpus.readers import open_corpus, read_interviews
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 
 DIALOGUE = "speaker,start,end,text\nA,0,1,How are you?\nB,1,3,Not so well\nB,8,9,Tired\n"
 

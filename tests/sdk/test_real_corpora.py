@@ -7,7 +7,7 @@ import pytest
 
 from running import client, serving, tenuto, text_body, voice_body
 from tenuto_features.corpus.readers import read_interviews
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 
 MULTILINGUAL = ["--encoder", "paraphrase-multilingual-MiniLM-L12-v2"]
 

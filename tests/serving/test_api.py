@@ -34,7 +34,7 @@ def ledger(workspace):
 @pytest.fixture
 def api(workspace, ledger, risk_bundle):
     endpoint = InProcess(RiskModel(risk_bundle))
-    app = build_api(ledger, workspace.settings.scale, {"risk": endpoint, "severity": endpoint}, [])
+    app = build_api(workspace, ledger, {"risk": endpoint, "severity": endpoint}, [])
     key = create_key(ledger, "test", ["admin"])
     return TestClient(app, headers={"Authorization": f"Bearer {key}"}, raise_server_exceptions=False)
 

@@ -1,4 +1,4 @@
-"""The ledger: one SQL database of answers, labels, keys and releases. It holds no text, audio or embeddings."""
+"""The ledger: one SQL database of answers, labels, jobs, keys and releases. It holds no text, audio or embeddings."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from sqlalchemy import URL, Engine, create_engine, event, inspect, text
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
-REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
+REVISION = "0002"  # the newest migration; knowing it saves importing Alembic in every command
 
 
 def open_ledger(workspace: Workspace) -> Engine:

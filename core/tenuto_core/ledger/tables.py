@@ -56,6 +56,18 @@ requests = Table(
     Column("seconds", Double, nullable=False),
 )
 
+# A job's `outcome` is what its caller is told: both answers, or an error.
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("state", String, nullable=False, index=True),
+    Column("retain", Boolean, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("outcome", JSON, nullable=False),
+)
+
 keys = Table(
     "keys",
     metadata,

@@ -6,7 +6,7 @@ import uuid
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Engine, and_, select
+from sqlalchemy import Connection, Engine, and_, select
 
 from tenuto_core.errors import InputError
 from tenuto_core.ledger.tables import labels, predictions, requests, served
@@ -40,12 +40,18 @@ class Label:
 
 def record_answer(ledger: Engine, model: str, version: int, prediction: Prediction, context: Context) -> dict[str, Any]:
     """Commit a prediction, and only then give back the answer to send."""
+    with ledger.begin() as connection:
+        return add_answer(connection, model, version, prediction, context)
+
+
+def add_answer(
+    connection: Connection, model: str, version: int, prediction: Prediction, context: Context
+) -> dict[str, Any]:
     answer, prediction_id = prediction.answer(model, version), str(uuid.uuid4())
     row = {"model": model, "version": version, "status": prediction.status, "signals": prediction.signals}
-    with ledger.begin() as connection:
-        connection.execute(
-            predictions.insert(), {"id": prediction_id, "at": time.time(), "answer": answer, **row, **asdict(context)}
-        )
+    connection.execute(
+        predictions.insert(), {"id": prediction_id, "at": time.time(), "answer": answer, **row, **asdict(context)}
+    )
     return {"prediction_id": prediction_id, **answer}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from tenuto_core.prediction import MODELS
 from tenuto_core.process import progress
@@ -11,14 +10,14 @@ from tenuto_core.workspace import Workspace
 from tenuto_features.audit import copies, labels, mixing, shortcuts, voice, words
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import SEVERITIES, Finding
-from tenuto_features.corpus.sources import read_sources
-from tenuto_features.corpus.store import read_records, read_rows
+from tenuto_features.corpus.heard import read_corpus, read_voice
 
 CHECKS = (
     labels.faults,
     labels.outcomes,
     labels.split_leaks,
     voice.missing_data,
+    voice.recordings,
     voice.bad_times,
     voice.dead_channels,
     words.languages,
@@ -35,13 +34,12 @@ def audit(workspace: Workspace, source: str | None = None) -> list[Finding]:
 
     An `error` is what would spoil a model, so a source that no model trains on has none.
     """
-    raw, settings = workspace.data("raw"), workspace.settings
-    records, cohorts = read_records(raw), []
-    for name, terms in read_sources(raw).items():
+    (sources, records), settings, cohorts = read_corpus(workspace), workspace.settings, []
+    for name, terms in sources.items():
         models = {model for model in MODELS if name in (getattr(settings, model).sources or [name])}
         theirs = [record for record in records if record.source == name and not record.excluded]
         scale = Scale.parse(terms.scale or settings.scale.name)
-        cohorts.append(Cohort(name, terms, scale, theirs, models, partial(read_rows, raw), settings))
+        cohorts.append(Cohort(name, terms, scale, theirs, models, lambda r: read_voice(workspace, r).rows, settings))
 
     findings = [*copies.across(cohorts), *mixing.across(cohorts)]
     for cohort in cohorts:

@@ -9,7 +9,7 @@ from tenuto_features.audit.cohort import Cohort
 from tenuto_features.audit.overlap import NO_RUNS, covered, equal, in_order, near, voice_runs, word_runs
 from tenuto_features.corpus.daic import DAIC_WOZ, E_DAIC, SHARED_IDS
 from tenuto_features.corpus.finding import Finding, Severity
-from tenuto_features.corpus.recording import VOICE
+from tenuto_features.corpus.recording import AUDIO, VOICE
 from tenuto_features.corpus.store import Record
 
 CODE = "duplicate_interview"
@@ -25,11 +25,12 @@ def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
     said = [word_runs(record) for _, record in members]
     measured = [voice_runs(record, cohort.rows(record)) if record.channels else NO_RUNS for cohort, record in members]
     voices = [r.hashes[VOICE] if len(runs) else None for (_, r), runs in zip(members, measured, strict=True)]
+    sounds = [record.hashes.get(AUDIO) for _, record in members]
     same_id = equal([_published_id(*member) for member in members])
     published = {(a, b) for a, b in same_id if members[a][0].source.layout != members[b][0].source.layout}
     alike = {pair: shared for pair, shared in near(said).items() if pair not in published}
     copies = {(a, b) for (a, b), shared in alike.items() if _is_copy(said[a], said[b], shared)}
-    copies |= {*near(measured), *equal(voices), *equal([runs.tobytes() for runs in said])} - published
+    copies |= {*near(measured), *equal(voices), *equal(sounds), *equal([runs.tobytes() for runs in said])} - published
 
     yield from _in_both_corpora([[members[i] for i in pair] for pair in published])
     for group in _groups(copies, members):

@@ -1,6 +1,6 @@
 """Checks of what was measured, and when."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,6 +9,7 @@ import numpy as np
 from tenuto_core.errors import listed
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import Finding
+from tenuto_features.corpus.recording import AUDIO
 from tenuto_features.corpus.store import Record
 
 MIN_ROWS = 5  # fewer can be equal by chance
@@ -18,12 +19,25 @@ OUT_OF_ORDER = 30  # seconds; overlapping turns may be listed in either order
 def missing_data(cohort: Cohort) -> Iterator[Finding]:
     """A corpus may be all text or all voice, so only a gap in what its others have is a finding."""
     words, voice, gaps = bool(cohort.with_words), bool(cohort.with_voice), dict[str, list[str]]()
-    for record in (record for record in cohort.records if "files" not in record.faults):
+    for record in cohort.records:
+        if "files" in record.faults or (AUDIO in record.hashes and not record.heard):  # `train` has yet to hear it
+            continue
         lacks = {"words": words and not record.interview.turns, "voice": voice and not record.channels}
         gaps.setdefault(" or ".join(part for part, lacking in lacks.items() if lacking), []).append(record.id)
     for parts, ids in gaps.items():
         if parts:
             yield Finding("missing_data", "warning", ids, f"no {parts} of the participant, which others have")
+
+
+def recordings(cohort: Cohort) -> Iterator[Finding]:
+    """What the pipeline found wrong when it heard them."""
+    ids = defaultdict(list)
+    for record in cohort.records:
+        for warning in record.interview.warnings:
+            ids[warning].append(record.id)
+    for warning, names in ids.items():
+        code, _, message = warning.partition(": ")
+        yield Finding(code, "warning", names, message)
 
 
 def bad_times(cohort: Cohort) -> Iterator[Finding]:

@@ -12,7 +12,9 @@ from tenuto_core.errors import InputError, listed
 from tenuto_features.corpus.known_errors import ELLIE, TRUNCATED
 from tenuto_features.corpus.labels import read_labels
 from tenuto_features.corpus.plain import label_rows
-from tenuto_features.corpus.recording import VOICE, Reading, Recording, assemble
+from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.recording import VOICE, Recording, assemble
+from tenuto_features.corpus.sounds import Sounds
 from tenuto_features.corpus.sources import Corpus, Source
 from tenuto_features.formats.archives import DamagedArchiveError, read_members
 from tenuto_features.formats.columns import SPEAKER
@@ -25,6 +27,7 @@ E_DAIC = Source("e-daic", "phq8", "openSMILE eGeMAPS", RESEARCH_ONLY.format("E-D
 SHARED_IDS = range(300, 493)  # E-DAIC holds all of DAIC-WOZ's interviews
 
 TRANSCRIPT = "transcript.csv"
+AUDIO = "audio.wav"
 TRACKS = {  # the end of a file's name, after `ID_`
     "covarep.csv": VOICE,
     "formant.csv": "formant",
@@ -34,7 +37,9 @@ TRACKS = {  # the end of a file's name, after `ID_`
     "openface2.1.0_pose_gaze_aus.csv": "gaze",
 }
 ARCHIVES = ("p.zip", "p.tar.gz", "p.tgz")
-PIECE = re.compile(rf"([0-9]+)_({'|'.join(map(re.escape, ('p', TRANSCRIPT, *TRACKS, *ARCHIVES)))})", re.IGNORECASE)
+PIECE = re.compile(
+    rf"([0-9]+)_({'|'.join(map(re.escape, ('p', TRANSCRIPT, AUDIO, *TRACKS, *ARCHIVES)))})", re.IGNORECASE
+)
 SPLIT_FILE = re.compile(r"(?:full_)?(train|dev|test)_split(?:_depression_avec2017)?\.csv", re.IGNORECASE)
 LABEL_COLUMNS = {"phq8_score": "score", "phq_score": "score", "phq8_binary": "label", "phq_binary": "label"}
 DEPTH = 4  # as in data/ID_P/ID_P/features
@@ -54,9 +59,10 @@ def interviews_at(path: Path) -> dict[str, Pieces]:
     for place in places:
         if (match := PIECE.fullmatch(place.name)) and (not alone or match[1] == alone[1]):
             found[match[1]][match[2].lower()].append(place)
-    loose = [File.at(pieces[TRANSCRIPT][0]) for pieces in found.values() if pieces.keys() == {TRANSCRIPT}]
-    if len(loose) == len(found) and not any(header_keys(file, ["stop_time", "confidence"]) for file in loose[:5]):
-        return {}  # a team may well call its own files `1_transcript.csv`
+    if all(pieces.keys() <= {TRANSCRIPT, AUDIO} for pieces in found.values()):
+        loose = [File.at(pieces[TRANSCRIPT][0]) for pieces in found.values() if TRANSCRIPT in pieces]
+        if not any(header_keys(file, ["stop_time", "confidence"]) for file in loose[:5]):
+            return {}  # a team may well call its own files `1_transcript.csv` and `1_audio.wav`
     return dict(sorted(found.items()))
 
 
@@ -109,11 +115,11 @@ def _which(interviews: dict[str, Pieces]) -> Source:
 
 def _recording(name: str, pieces: Pieces, source: Source, reading: Reading) -> Recording:
     tracks = {end: track for end, track in TRACKS.items() if (reading.voice if track == VOICE else reading.tracks)}
-    files = _files(name, pieces, [TRANSCRIPT, *tracks])
+    files = _files(name, pieces, [TRANSCRIPT, *tracks, *([] if reading.audio == "needed" else [AUDIO])])
     if source == DAIC_WOZ:
         reading = replace(reading, interviewers=[ELLIE, *reading.interviewers])
     measures = {track: files[end] for end, track in tracks.items() if end in files}
-    recording = assemble(name, files[TRANSCRIPT], measures, reading)
+    recording = assemble(name, files[TRANSCRIPT], measures, reading, Sounds([files[AUDIO]]) if AUDIO in files else None)
     if source == E_DAIC and recording.speakers:
         raise InputError(f"{files[TRANSCRIPT].name} names speakers, and E-DAIC does not: ingest each corpus apart")
     return recording

@@ -12,7 +12,7 @@ from tenuto_features.audit import audit
 from tenuto_features.corpus import store
 from tenuto_features.corpus.finding import SEVERITIES, Finding
 from tenuto_features.corpus.readers import open_corpus
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.sources import SOURCES, Source, check_name, read_sources, write_sources
 from tenuto_features.corpus.staging import Staging
 from tenuto_features.corpus.store import Record
@@ -38,7 +38,7 @@ def ingest(
     `terms` are the source's `scale`, `extractor` and `licence`, where the user states them.
     """
     raw, fallback = workspace.data("raw"), Source("", workspace.settings.scale.name)
-    corpus = open_corpus(path, replace(reading, tracks=True, every_frame=True))
+    corpus = open_corpus(path, replace(reading, tracks=True, every_frame=True, audio="also"))
     check_name(name := corpus.source.layout if name is None else name)
     if not (corpus.recordings or corpus.labels or corpus.faults):
         raise InputError(f"{path} holds no interviews")

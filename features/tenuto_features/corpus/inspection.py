@@ -10,7 +10,8 @@ import numpy as np
 from tenuto_core.errors import InputError
 from tenuto_core.interview import PARTICIPANT, Utterance
 from tenuto_features.corpus import daic
-from tenuto_features.corpus.recording import Reading, read_said
+from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.recording import read_said
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.formats.files import File
 from tenuto_features.formats.frames import is_frames, read_frames

@@ -1,4 +1,4 @@
-"""The plain layout: `labels.csv`, with text and voice in one table each or in a file an interview."""
+"""The plain layout: `labels.csv`, with text and voice in one table each or in a file an interview, and audio."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -8,9 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from tenuto_core.errors import InputError, listed
+from tenuto_features.corpus import sounds
 from tenuto_features.corpus.labels import read_labels
-from tenuto_features.corpus.recording import VOICE, Part, Reading, Recording, assemble
+from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.recording import VOICE, Part, Recording, assemble
 from tenuto_features.corpus.sources import Corpus, Source
+from tenuto_features.corpus.whose import SIDES
 from tenuto_features.formats import tables, transcripts
 from tenuto_features.formats.columns import SPEAKER, START
 from tenuto_features.formats.files import File, visible
@@ -18,14 +21,14 @@ from tenuto_features.formats.tables import TEXT, Table, header_keys, read_table
 
 OWN = Source("own")
 TABLES = ("utterances", "acoustics")
-FOLDERS = ("transcripts", "acoustics", "gaze")
+FOLDERS = ("transcripts", "acoustics", "gaze", "audio")
 NOT_INTERVIEWS = ("readme", "licence", "license", "labels.")
 
 Parts = dict[str, list[Part]]  # by id; an interview must have one
 
 
-def has_layout(folder: Path) -> bool:
-    return any(_table_in(folder, name) for name in TABLES) or any(_files_in(folder, name) for name in FOLDERS)
+def has_layout(folder: Path, folders: Collection[str] = FOLDERS) -> bool:
+    return any(_table_in(folder, name) for name in TABLES) or any(_files_in(folder, name) for name in folders)
 
 
 def label_rows(folder: Path) -> dict[str, Table]:
@@ -35,7 +38,7 @@ def label_rows(folder: Path) -> dict[str, Table]:
 
 def read_folder(folder: Path, reading: Reading) -> Corpus:
     rows, files = label_rows(folder), _files_in(folder, "transcripts")
-    if not has_layout(folder):  # the transcripts lie beside the labels
+    if not has_layout(folder, [name for name in FOLDERS if name != "audio"]):  # the transcripts lie beside the labels
         files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
         files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
         files = [path for path in files if path.stem in rows or not _is_other_table(path)]
@@ -48,25 +51,30 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
         measures[VOICE] = _parts(_table_in(folder, "acoustics"), _files_in(folder, "acoustics"))
     if reading.tracks:
         measures["gaze"] = _parts(None, _files_in(folder, "gaze"))
+    audio = _audio(folder, reading, {*rows, *texts} if texts or measures.get(VOICE) else None)
 
     def read(name: str) -> Recording:
         if texts.get(name) == []:
             raise rows[name].error(0, f"`file` is {rows[name].texts('file')[0]!r}, which is not in {folder}")
-        participant = rows[name].texts("participant")[0] if name in rows else None
         theirs = {track: _only(parts[name]) for track, parts in measures.items() if name in parts}
-        how = replace(reading, participant=participant or reading.participant)
-        recording = assemble(name, _only(texts[name]) if name in texts else None, theirs, how)
-        if isinstance(theirs.get(VOICE), File) and VOICE not in recording.frames:
+        how = _as_row_says(rows[name], reading) if name in rows else reading
+        recording = assemble(name, _only(texts[name]) if name in texts else None, theirs, how, audio.get(name))
+        if isinstance(theirs.get(VOICE), File) and recording.interview.acoustics:
             raise InputError(f"{theirs[VOICE].name}: found no header with `time`: this folder's files are frames")
         return recording
 
-    names = dict.fromkeys([*texts, *(name for parts in measures.values() for name in parts)])
+    names = dict.fromkeys([*texts, *(name for parts in measures.values() for name in parts), *audio])
+    names = dict.fromkeys(audio) if reading.audio == "alone" else names
     return Corpus(OWN, {name: partial(read, name) for name in names}, *read_labels(rows.items()))
 
 
 def read_lone_file(path: Path, reading: Reading) -> Corpus:
-    """A transcript, or a table of utterances or acoustics, in which an `id` column tells interviews apart."""
+    """A recording, a transcript, or a table of utterances or acoustics, in which an `id` column tells interviews apart."""
     file, recordings = File.at(path), dict[str, Callable[[], Recording]]()
+    if sounds.is_sound(path) or reading.audio == "alone":
+        return Corpus(
+            OWN, {path.stem: partial(assemble, path.stem, None, {}, reading, sounds.at(path, reading)[path.stem])}
+        )
     if path.suffix.lower() not in tables.SUFFIXES:
         return Corpus(OWN, {path.stem: partial(assemble, path.stem, file, {}, reading)})
     is_text = not reading.voice or bool(header_keys(file, TEXT))
@@ -81,6 +89,22 @@ def read_lone_file(path: Path, reading: Reading) -> Corpus:
         text, voice = (part, {}) if is_text else (None, {VOICE: part})
         recordings[name] = partial(assemble, name, text, voice, reading)
     return Corpus(OWN, recordings)
+
+
+def _audio(folder: Path, reading: Reading, known: Collection[str] | None) -> dict[str, sounds.Sounds]:
+    """From `audio/`, or else from wherever they lie. Among other data, those must have a `known` id."""
+    if own := next((path for path in visible(folder) if path.name.lower() == "audio" and path.is_dir()), None):
+        return sounds.of_corpus(own)
+    found = {} if has_layout(folder) else sounds.at(folder, reading)
+    return {name: each for name, each in found.items() if known is None or name in known or reading.audio == "alone"}
+
+
+def _as_row_says(row: Table, reading: Reading) -> Reading:
+    given = row.texts("channel")[0].lower()
+    side = next((side for side in SIDES if given in (side, side[0])), None)
+    return replace(
+        reading, participant=row.texts("participant")[0] or reading.participant, channel=side or reading.channel
+    )
 
 
 def _table_in(folder: Path, stem: str) -> File | None:

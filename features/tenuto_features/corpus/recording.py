@@ -1,34 +1,29 @@
-"""One interview as it was given, from its transcript and its measures."""
+"""One interview as it was given, from its transcript, its measures and its audio."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import MAX_UTTERANCES, PARTICIPANT, Acoustics, Interview, Utterance
 from tenuto_features.biomarkers.gaze import with_gaze_entropy
 from tenuto_features.corpus.known_errors import corrected
+from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.sounds import Sounds
 from tenuto_features.corpus.speakers import identities, with_roles
+from tenuto_features.corpus.whose import read_audio, with_turns
 from tenuto_features.formats.columns import SPEAKER, TIME, acoustics_of
 from tenuto_features.formats.files import MAX_TABLE_BYTES, File
 from tenuto_features.formats.frames import frames_of, is_frames, read_frames
 from tenuto_features.formats.tables import Table, parse_table
 from tenuto_features.formats.transcripts import read_transcript
+from tenuto_features.speech.audio import Audio
+from tenuto_features.speech.transcriber import Transcriber
 from tenuto_features.voice import Frames, summarise
 
 VOICE = "acoustics"  # the track that `risk` reads
 GAZE = "gaze"
+AUDIO = "audio"
 Part = File | Table
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read: who is who, and how much of the measures, which are slow to read, is wanted."""
-
-    participant: str | None = None
-    interviewers: Collection[str] = ()
-    voice: bool = True
-    tracks: bool = False  # those besides the voice
-    every_frame: bool = False  # and not just those of the participant's turns
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,8 @@ class Recording:
     speakers: int = 0  # how many the transcript names
     corrections: tuple[str, ...] = ()  # of its corpus's known errors
     losses: tuple[str, ...] = ()  # what could not be read, of what no model needs
+    audio: Audio | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def aligned(self) -> Interview:
         if self.frames and not self.interview.utterances:
@@ -49,8 +46,23 @@ class Recording:
             tracks[GAZE] = with_gaze_entropy(tracks[GAZE], self.frames[GAZE], self.interview.turns)
         return replace(self.interview, acoustics=tracks.pop(VOICE, self.interview.acoustics), tracks=tracks)
 
+    def heard(self, transcriber: Transcriber | None) -> Interview:
+        """Aligned, and with what it lacks taken from its audio."""
+        if not self.audio:
+            return self.aligned()
+        from tenuto_features.speech.hearing import hear
+
+        interview = self.aligned()
+        try:
+            audio = with_turns(self.audio, interview.utterances, self.reading, transcriber)
+            return hear(interview, audio, None if interview.utterances else transcriber, self.reading.voice)
+        except InputError as error:
+            if not interview.utterances:
+                raise
+            return replace(interview, warnings=(f"unusable_audio: {error}",))
+
     def over(self, stored: "Recording") -> "Recording":
-        """With the words or the measures of the stored version, where this one brings none."""
+        """With the words, the measures or the audio of the stored version, where this one brings none."""
         words = self if self.interview.utterances else stored
         voice = self if VOICE in self.frames or self.interview.acoustics else stored
         acoustics, frames = voice.interview.acoustics, {**stored.frames, **self.frames}
@@ -60,15 +72,21 @@ class Recording:
             raise InputError("the stored acoustics are another speaker's: give them again, with the transcript")
         if acoustics and voice is not words:  # these two have not met before
             acoustics = _participant_rows(acoustics, words.interview.utterances)
-        interview = Interview(self.interview.id, words.interview.utterances, acoustics)
-        return replace(words, interview=interview, frames=frames, losses=self.losses)
+        interview = replace(self.interview, utterances=words.interview.utterances, acoustics=acoustics)
+        return replace(words, interview=interview, frames=frames, losses=self.losses, audio=self.audio or stored.audio)
 
 
-def assemble(name: str, transcript: Part | None, measures: Mapping[str, Part], reading: Reading) -> Recording:
+def assemble(
+    name: str, transcript: Part | None, measures: Mapping[str, Part], reading: Reading, sounds: Sounds | None = None
+) -> Recording:
     """Every way in comes through here. `measures` are by track."""
     said, corrections = read_said(transcript) if transcript else ([], ())
     if transcript and not said:
         raise InputError(f"{transcript.name} has no utterances")
+    if sounds and reading.audio == "alone":
+        return Recording(Interview(name), audio=read_audio(sounds, said, reading), reading=reading)
+    if sounds and reading.audio == "instead":
+        measures = {track: part for track, part in measures.items() if track != VOICE}
     try:
         rows = with_roles(said, reading.participant, reading.interviewers)
     except InputError as error:
@@ -88,7 +106,15 @@ def assemble(name: str, transcript: Part | None, measures: Mapping[str, Part], r
                 raise
             losses.append(str(error))
     speakers = set(identities(utterance.speaker for utterance in said).values()) - {""}
-    return Recording(interview, frames, len(speakers), corrections, tuple(losses))
+    audio = None
+    if sounds and (reading.audio != "needed" or (VOICE not in measures and (reading.voice or not transcript))):
+        try:
+            audio = read_audio(sounds, interview.utterances, reading)
+        except InputError as error:
+            if not transcript and VOICE not in measures:
+                raise
+            interview = replace(interview, warnings=(f"unusable_audio: {error}",))
+    return Recording(interview, frames, len(speakers), corrections, tuple(losses), audio, reading)
 
 
 def read_said(transcript: Part) -> tuple[list[Utterance], tuple[str, ...]]:

@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tenuto_core.errors import InputError, listed
-from tenuto_core.interview import Interview
+from tenuto_core.interview import PARTICIPANT, Interview
 from tenuto_core.parallel import on_threads
 from tenuto_core.process import counted
 from tenuto_features.corpus import store
 from tenuto_features.corpus.finding import Finding, Severity
 from tenuto_features.corpus.labels import Labels, loosely
+from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.recording import Recording
 from tenuto_features.corpus.sources import Corpus
 from tenuto_features.corpus.store import Record
+from tenuto_features.corpus.whose import with_turns
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,14 @@ class Staging:
         if name not in self.corpus.recordings:
             return earlier, []
         try:
-            recording = self.corpus.recordings[name]().over(store.read_recording(self.raw, earlier))
+            stored = replace(store.read_recording(self.raw, earlier), audio=store.read_audio(self.raw, earlier))
+            recording = self.corpus.recordings[name]().over(stored)
+            losses = [*recording.losses, *recording.interview.warnings, *_unusable_audio(recording)]
             record = store.write_recording(self.scratch / earlier.key, self.source, recording)
         except InputError as error:
             return _with_fault(earlier, "files", "unreadable"), [("error", str(error))]
         record = replace(record, labels=earlier.labels, faults=earlier.faults, excluded=earlier.excluded)
-        return _with_fault(record, "files", None), [
-            ("warning", f"{loss}; the rest is stored") for loss in recording.losses
-        ]
+        return _with_fault(record, "files", None), [("warning", f"{loss}; the rest is stored") for loss in losses]
 
     def _blanked(self) -> list[Finding]:
         blank = [name for name, labels in self.corpus.labels.items() if not labels.has_outcome]
@@ -67,8 +70,20 @@ class Staging:
     def _without_files(self, names: list[str]) -> list[Finding]:
         known = {loosely(name): name for name in (*self.stored, *self.corpus.recordings)}
         alike = listed(f"{name} may be {known[loosely(name)]}" for name in names if loosely(name) in known)
-        message = "labelled, but with no transcript or voice, so not stored" + (f"; {alike}" if alike else "")
+        message = "labelled, but with no transcript, voice or audio, so not stored" + (f"; {alike}" if alike else "")
         return [Finding("missing_data", "warning", names, message)] if names else []
+
+
+def _unusable_audio(recording: Recording) -> list[str]:
+    """Audio that cannot be used is stored with the rest, in case a timed transcript follows. Alone, it is refused."""
+    try:
+        if recording.audio:
+            with_turns(recording.audio, recording.interview.utterances, Reading()).voice(PARTICIPANT)
+    except InputError as error:
+        if not (recording.interview.utterances or recording.interview.acoustics):
+            raise
+        return [f"unusable_audio: {error}"]
+    return []
 
 
 def _with_fault(record: Record, part: str, code: str | None) -> Record:

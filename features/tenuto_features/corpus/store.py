@@ -12,12 +12,14 @@ from safetensors.numpy import load_file, save_file
 from tenuto_core.arrays import FloatArray
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_features.corpus.labels import Labels
-from tenuto_features.corpus.recording import VOICE, Recording
+from tenuto_features.corpus.recording import AUDIO, VOICE, Recording
+from tenuto_features.speech.audio import Audio
 from tenuto_features.voice import Frames, count_unframed
 
 RECORD = "record.json"
 ROWS = "rows.safetensors"  # the voice by utterance; where there are frames, as they were aligned at ingest
 FRAMES = ".frames.safetensors"  # after the track's name
+SOUND = "audio.safetensors"
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,14 @@ class Record:
     interview: Interview
     labels: Labels
     channels: tuple[str, ...] = ()  # of its voice, once aligned
-    hashes: dict[str, str] = field(default_factory=dict)  # of each track
+    hashes: dict[str, str] = field(default_factory=dict)  # of each track, and of the audio
     unframed: int = 0  # of the participant's turns, in which its voice has no frames
     speakers: int = 0  # how many its transcript named
     corrections: tuple[str, ...] = ()
     faults: dict[str, str] = field(default_factory=dict)  # the code of an error in its latest `files` or `labels`
     excluded: bool = False
+    heard: bool = False  # whether its words or voice are those that the pipeline took from its audio
+    extractor: str | None = None  # if its voice is
 
     @property
     def id(self) -> str:
@@ -50,7 +54,7 @@ class Record:
 
     @property
     def has_data(self) -> bool:
-        return bool(self.channels or self.interview.turns)
+        return bool(self.channels or self.interview.turns or AUDIO in self.hashes)
 
 
 def key_of(source: str, name: str) -> str:
@@ -70,12 +74,21 @@ def write_recording(folder: Path, source: str, recording: Recording) -> Record:
     for track, frames in recording.frames.items():
         tensors = {"times": frames.times, "values": frames.values}
         save_file(tensors, folder / f"{track}{FRAMES}", {"channels": json.dumps(frames.channels)})
+    if recording.audio:
+        hashes[AUDIO] = _write_audio(folder / SOUND, recording.audio)
     channels = aligned.acoustics.channels if aligned.acoustics and VOICE in hashes else ()
     if aligned.acoustics and channels:
         save_file({"rows": np.ascontiguousarray(aligned.acoustics.rows)}, folder / ROWS)
     unframed = count_unframed(recording.frames[VOICE], aligned.turns) if VOICE in recording.frames else 0
     words = Interview(aligned.id, aligned.utterances)
     return Record(source, words, Labels(), channels, hashes, unframed, recording.speakers, recording.corrections)
+
+
+def _write_audio(path: Path, audio: Audio) -> str:
+    turns = json.dumps([[turn.speaker, turn.start, turn.end] for turn in audio.turns])
+    save_file(dict(audio.tracks), path, {"turns": turns})
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_record(folder: Path, record: Record) -> None:
@@ -102,7 +115,15 @@ def read_rows(raw: Path, record: Record) -> FloatArray:
     return load_file(raw / record.key / ROWS)["rows"]
 
 
+def read_audio(raw: Path, record: Record) -> Audio | None:
+    if AUDIO not in record.hashes:
+        return None
+    with safe_open(path := raw / record.key / SOUND, "numpy") as file:
+        return Audio(load_file(path), tuple(Utterance("", *turn) for turn in json.loads(file.metadata()["turns"])))
+
+
 def read_recording(raw: Path, record: Record) -> Recording:
+    """Without its audio."""
     frames, interview = {}, record.interview
     for path in sorted((raw / record.key).glob(f"*{FRAMES}")):
         with safe_open(path, "numpy") as file:

@@ -1,6 +1,6 @@
-"""The JSON of Whisper and WhisperX."""
+"""The JSON of Whisper and WhisperX, and of `tenuto transcribe`."""
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Utterance
@@ -25,10 +25,16 @@ class Transcript(BaseModel):
     segments: list[Segment] = Field(fail_fast=True)
 
 
+class OwnTranscript(BaseModel):
+    utterances: list[Segment] = Field(fail_fast=True)
+
+
 def parse_whisper(text: str, name: str) -> list[Utterance]:
     """A segment's speaker is that of all its words: numerals have none of their own, and single words' are noisy."""
     if text.count("{") > MAX_OBJECTS:
         raise InputError(f"{name} is over the limit of {MAX_OBJECTS:,} segments and words")
+    if own := _own(text, name):
+        return [Utterance(each.text or "", each.speaker or "", each.start, each.end) for each in own.utterances]
     try:
         document = f'{{"segments": {text}}}' if text.lstrip().startswith("[") else text
         segments = Transcript.model_validate_json(document).segments
@@ -43,3 +49,14 @@ def parse_whisper(text: str, name: str) -> list[Utterance]:
         said = segment.text or " ".join(word.word for word in segment.words or ())
         pieces.append(Piece(Utterance(said, segment.speaker or "", segment.start, segment.end)))
     return join_turns(pieces)
+
+
+def _own(text: str, name: str) -> OwnTranscript | None:
+    """Its utterances are already whole, and are not joined."""
+    try:
+        found = TypeAdapter(list[OwnTranscript]).validate_json(text if text.lstrip().startswith("[") else f"[{text}]")
+    except ValidationError:
+        return None
+    if len(found) > 1:
+        raise InputError(f"{name} holds several transcripts: write a file for each, with `transcribe --out DIR`")
+    return next(iter(found), None)

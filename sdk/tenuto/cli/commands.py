@@ -6,8 +6,9 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cache, partial
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tenuto
 from tenuto.cli import display
@@ -17,6 +18,9 @@ from tenuto_core.process import progress
 from tenuto_core.settings import checked
 from tenuto_core.versioning import create_workspace, require_raw_data_checked_out
 from tenuto_core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tenuto_features.corpus.reading import Reading
 
 
 def init(arguments: Namespace) -> None:
@@ -28,9 +32,8 @@ def init(arguments: Namespace) -> None:
 
 def ingest(arguments: Namespace) -> None:
     from tenuto_features.corpus.ingest import ingest
-    from tenuto_features.corpus.recording import Reading
 
-    reading = Reading(arguments.participant, arguments.interviewer)
+    reading = _reading(arguments)
     terms = {"scale": arguments.scale and arguments.scale.name}
     terms |= {"extractor": arguments.extractor, "licence": arguments.licence}
     ingested = asdict(ingest(Workspace.open(arguments.workspace), arguments.path, reading, arguments.source, **terms))
@@ -40,7 +43,7 @@ def ingest(arguments: Namespace) -> None:
 
 def inspect(arguments: Namespace) -> None:
     from tenuto_features.corpus.inspection import inspect
-    from tenuto_features.corpus.recording import Reading
+    from tenuto_features.corpus.reading import Reading
 
     _report(
         arguments, inspect(arguments.path, Reading(arguments.participant, arguments.interviewer)), display.inspected
@@ -106,9 +109,8 @@ def report(arguments: Namespace) -> None:
 def stage(arguments: Namespace) -> None:
     from importlib import import_module
 
-    module = {"code": "code", "audit": "audit", "embeddings": "features", "acoustics": "features"}.get(
-        arguments.name, "models"
-    )
+    shared = {"embeddings": "features", "acoustics": "features", "severity": "models", "risk": "models"}
+    module = shared.get(arguments.name, arguments.name)
     getattr(import_module(f"tenuto_training.pipeline.{module}"), arguments.name)(Workspace.open(arguments.workspace))
 
 
@@ -127,31 +129,50 @@ def promote(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
+    from tenuto.speech import transcriber_for
     from tenuto_features.corpus.readers import read_interviews
-    from tenuto_features.corpus.recording import Reading
 
-    reading = Reading(arguments.participant, arguments.interviewer, voice=arguments.model == "risk")
+    load = cache(partial(tenuto.load, arguments.model, arguments.alias, arguments.workspace))
+    voice = arguments.model == "risk"
+    reading = _reading(arguments, voice=voice, audio="instead" if voice and load().hears_audio else "needed")
     corpora, answers, errors = [], [], []
-    for path in arguments.paths:
-        try:
-            corpora.append(read_interviews(path, reading))
-        except InputError as error:
-            errors.append(str(error))
-    model = tenuto.load(arguments.model, arguments.alias, arguments.workspace) if corpora else None
-    for interview in chain(*corpora):
-        if isinstance(interview, InputError):
-            errors.append(str(interview))
-        elif model:
+    with transcriber_for(arguments.workspace) as transcriber:
+        for path in arguments.paths:
             try:
-                answers.append(model.predict(interview, arguments.trajectory))
+                corpora.append(read_interviews(path, reading, transcriber))
             except InputError as error:
-                errors.append(f"interview {interview.id}: {error}")
-    if answers:
-        _report(arguments, answers, display.answers)
-    for cause in errors[:-1]:
-        progress(cause)
-    if errors:
-        raise InputError(errors[-1])
+                errors.append(str(error))
+        model = load() if corpora else None
+        for interview in chain(*corpora):
+            if isinstance(interview, InputError):
+                errors.append(str(interview))
+            elif model:
+                try:
+                    answers.append(model.predict(interview, arguments.trajectory))
+                except InputError as error:
+                    errors.append(f"interview {interview.id}: {error}")
+    _report_all(arguments, answers, display.answers, errors)
+
+
+def transcribe(arguments: Namespace) -> None:
+    from tenuto.speech import save_transcript, transcriber_for, transcripts
+
+    done, errors = [], []
+    with transcriber_for(arguments.workspace, model=arguments.model, language=arguments.language) as transcriber:
+        if arguments.install:
+            transcriber.install()
+            return _report(
+                arguments, {"model": transcriber.settings.model}, "WhisperX is ready, with {model}.".format_map
+            )
+        for transcript in transcripts(arguments.path, _reading(arguments, voice=False, audio="alone"), transcriber):
+            if isinstance(transcript, InputError):
+                errors.append(str(transcript))
+                continue
+            done.append(transcript)
+            progress(f"transcribed {display.printable(transcript['id'])}")
+            if arguments.out:
+                save_transcript(transcript, arguments.out)
+    return _report_all(arguments, done, display.transcribed, errors)
 
 
 def keys_create(arguments: Namespace) -> None:
@@ -195,6 +216,25 @@ def status(arguments: Namespace) -> None:
     from tenuto_services.status import status
 
     _report(arguments, status(Workspace.open(arguments.workspace)), display.status)
+
+
+def _reading(arguments: Namespace, **wanted: Any) -> "Reading":
+    from tenuto_features.corpus.reading import Reading
+    from tenuto_features.formats.files import File
+
+    turns, diarize = arguments.turns and File.at(arguments.turns), getattr(arguments, "diarize", False)
+    who = (arguments.participant, arguments.interviewer, arguments.channel, arguments.single_speaker, turns, diarize)
+    return Reading(*who, **wanted)
+
+
+def _report_all(arguments: Namespace, results: list[Any], in_words: Callable[[Any], str], errors: list[str]) -> None:
+    """What worked, and then what did not."""
+    if results:
+        _report(arguments, results, in_words)
+    for cause in errors[:-1]:
+        progress(display.printable(cause))
+    if errors:
+        raise InputError(errors[-1])
 
 
 def _fail_on_errors(findings: list[dict[str, Any]], stored: bool) -> None:

@@ -50,10 +50,6 @@ def inspected(result: Json) -> str:
             [(c["name"], c["valid"], c["mean"]) for c in result["channels"]], ["channel", "valid", "mean"]
         )
         return "{frames} frames, from {start:g} to {end:g} s.\n\n".format(**result) + channels
-    rows = [
-        (*("" if u[time] is None else f"{u[time]:.2f}" for time in ("start", "end")), u["speaker"] or "", u["text"])
-        for u in result["utterances"]
-    ]
     if result["participant"]:
         who = f"The participant is {result['participant']}."
     elif result["speakers"]:
@@ -61,7 +57,12 @@ def inspected(result: Json) -> str:
     else:
         who = "No speaker is named, so every utterance counts as the participant's."
     known = [f"Known error: {correction}." for correction in result["corrections"]]
-    return "\n".join([_table(rows, ["start", "end", "speaker", "text"]), "", *known, who])
+    return "\n".join([_utterances(result["utterances"]), "", *known, who])
+
+
+def transcribed(transcripts: list[Json]) -> str:
+    parts = ["\n".join([t["id"], _utterances(t["utterances"]), *t["warnings"]]) for t in transcripts]
+    return "\n\n".join(parts)
 
 
 def trained(outcomes: list[Json]) -> str:
@@ -111,7 +112,10 @@ def promoted(move: Json) -> str:
 
 
 def answers(given: list[Json]) -> str:
-    return _table([(answer["id"], _answer(answer)) for answer in given], ["id", "answer"])
+    return _table(
+        [(answer["id"], "; ".join([_answer(answer), *answer.get("warnings", ())])) for answer in given],
+        ["id", "answer"],
+    )
 
 
 def keys(found: list[Json]) -> str:
@@ -142,12 +146,22 @@ def status(state: Json) -> str:
     for service, address in (("serving", "api"), ("registry", "mlflow")):
         where = f" at {state['addresses'][address]}" if state["addresses"] else ""
         lines.append(f"{service} is {state['services'][service]}{where}")
+    jobs = ", ".join(f"{count} {name}" for name, count in state["recordings"].items() if count)
+    lines.append(f"transcriber is {state['services']['transcriber']}" + (f"; recordings: {jobs}" if jobs else ""))
     columns = ["champion", "challenger", "serving"]
     rows = [
         (name, *(model[c] or "-" for c in columns), _health(model["monitoring"]))
         for name, model in state["models"].items()
     ]
     return "\n".join([*lines, "", _table(rows, ["model", *columns, "monitoring"])])
+
+
+def _utterances(said: list[Json]) -> str:
+    rows = [
+        (*("" if u[time] is None else f"{u[time]:.2f}" for time in ("start", "end")), u["speaker"] or "", u["text"])
+        for u in said
+    ]
+    return _table(rows, ["start", "end", "speaker", "text"])
 
 
 def _findings(findings: list[Json]) -> list[str]:

@@ -9,7 +9,7 @@ from tenuto_core.prediction import MODELS
 
 SCOPES = ("predict", "label", "review", "admin")
 SWEEPS = ("paper-main", "paper-losses", "paper-ablations", "paper-weights", "paper-transcripts", "paper-biomarkers")
-STAGES = ("code", "audit", "embeddings", "acoustics", "severity", "risk")
+STAGES = ("code", "transcripts", "audit", "embeddings", "acoustics", "severity", "risk")
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -33,6 +33,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     ingest.add_argument("--extractor", metavar="NAME", help="that measured the source's voices")
     ingest.add_argument("--licence", metavar="TEXT", help="the source's terms, shown with its models")
     _add_speakers(ingest)
+    _add_audio(ingest, diarizes=False)
 
     inspect = _add(commands, "inspect", "show how a transcript or a file of frames is read")
     inspect.add_argument("path", type=Path, metavar="FILE")
@@ -73,6 +74,17 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     predict.add_argument("--alias", choices=("champion", "challenger"), default="champion")
     predict.add_argument("--trajectory", action="store_true", help="for severity: the answer after each utterance")
     _add_speakers(predict)
+    _add_audio(predict)
+
+    transcribe = _add(commands, "transcribe", "turn recordings into transcripts; its first use installs WhisperX")
+    what = transcribe.add_mutually_exclusive_group(required=True)
+    what.add_argument("path", nargs="?", type=Path, metavar="PATH", help="a sound file, a folder of them, or a corpus")
+    what.add_argument("--install", action="store_true", help="only install WhisperX and fetch its models")
+    transcribe.add_argument("--model", metavar="NAME", help="instead of transcriber.model, as in openai/whisper-tiny")
+    transcribe.add_argument("--language", metavar="CODE", help="instead of transcriber.language")
+    transcribe.add_argument("--out", type=Path, metavar="DIR", help="also write each transcript there, as ID.json")
+    _add_speakers(transcribe)
+    _add_audio(transcribe)
 
     keys = commands.add_parser("keys", help="manage API keys").add_subparsers(required=True, metavar="ACTION")
     create = _add(keys, "create", "make a key, and show it once", "keys_create")
@@ -105,6 +117,15 @@ def _add_speakers(parser: ArgumentParser) -> None:
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--participant", metavar="NAME", help="the participant's speaker name")
     who.add_argument("--interviewer", metavar="NAME", nargs="+", action="extend", default=[], help="everyone else's")
+
+
+def _add_audio(parser: ArgumentParser, diarizes: bool = True) -> None:
+    whose = parser.add_argument_group("whose speech a recording holds")
+    whose.add_argument("--channel", choices=("left", "right"), type=str.lower, help="the participant's, in stereo")
+    whose.add_argument("--single-speaker", action="store_true", help="no one but the participant is heard")
+    whose.add_argument("--turns", type=Path, metavar="FILE", help="who speaks when: RTTM, or a timed transcript")
+    if diarizes:
+        whose.add_argument("--diarize", action="store_true", help="ask pyannote, whose weights need HF_TOKEN")
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -18,7 +18,7 @@ from tenuto_core.versioning import create_workspace
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.readers import open_corpus
-from tenuto_features.corpus.recording import Reading
+from tenuto_features.corpus.reading import Reading
 from tenuto_services.supervisor import LOOPBACK, claim_port, free_port, running
 from tenuto_training.pipeline import train
 from tenuto_training.release.promotion import promote

@@ -1,5 +1,6 @@
 """`/metrics`. Every figure comes from the ledger, so none is lost when a replica restarts."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, Engine, func, select
 
+from tenuto_core.ledger.jobs import UNFINISHED, count_jobs, oldest_unfinished
 from tenuto_core.ledger.tables import labels, predictions, requests
 from tenuto_core.ledger.traffic import BUCKETS_MS
 from tenuto_services.monitor.figures import live_figures
@@ -33,7 +35,7 @@ class LedgerCollector(Collector):
 
     def collect(self) -> list[Metric]:
         with self.ledger.connect() as connection:
-            return [*_requests(connection), *_answers(connection), *_health(connection)]
+            return [*_requests(connection), *_answers(connection), *_recordings(connection), *_health(connection)]
 
 
 def _requests(connection: Connection) -> Iterator[Metric]:
@@ -64,6 +66,16 @@ def _answers(connection: Connection) -> Iterator[Metric]:
     yield from (answers, abstentions)
     received = connection.scalar(select(func.count()).select_from(labels))
     yield CounterMetricFamily("tenuto_labels", "Labels received, with repeats and corrections.", received)
+
+
+def _recordings(connection: Connection) -> Iterator[Metric]:
+    unfinished = GaugeMetricFamily("tenuto_recordings_unfinished", "Recording jobs under way.", labels=["state"])
+    ended = CounterMetricFamily("tenuto_recordings", "Recording jobs that have ended.", labels=["state"])
+    for state, count in count_jobs(connection).items():
+        (unfinished if state in UNFINISHED else ended).add_metric([state], count)
+    age = time.time() - since if (since := oldest_unfinished(connection)) else 0
+    yield from (unfinished, ended)
+    yield GaugeMetricFamily("tenuto_recording_wait_seconds", "Age of the oldest unfinished recording job.", age)
 
 
 def _health(connection: Connection) -> Iterator[Metric]:

@@ -7,8 +7,9 @@ from dataclasses import asdict
 from tenuto_core.errors import TenutoError, listed
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.sources import chosen, read_sources
-from tenuto_features.corpus.store import Record, key_of, read_records
+from tenuto_features.corpus.heard import read_corpus
+from tenuto_features.corpus.sources import chosen
+from tenuto_features.corpus.store import Record, key_of
 
 LEFT_OUT = "left_out.json"  # later stages depend on this and not on the findings, so a new warning retrains nothing
 
@@ -33,6 +34,6 @@ def audit(workspace: Workspace) -> None:
 
 def records_for(workspace: Workspace, model: str) -> list[Record]:
     """Those of the model's sources that neither the user nor the audit has left out."""
-    raw, left_out = workspace.data("raw"), set(json.loads(workspace.report(LEFT_OUT).read_bytes()))
-    sources = chosen(read_sources(raw), getattr(workspace.settings, model).sources, model)
-    return [r for r in read_records(raw) if r.source in sources and not r.excluded and r.key not in left_out]
+    (terms, records), left_out = read_corpus(workspace), set(json.loads(workspace.report(LEFT_OUT).read_bytes()))
+    sources = chosen(terms, getattr(workspace.settings, model).sources, model)
+    return [r for r in records if r.source in sources and not r.excluded and r.key not in left_out]

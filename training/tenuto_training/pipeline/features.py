@@ -17,6 +17,7 @@ from tenuto_core.interview import Acoustics
 from tenuto_core.parallel import Map, on_ray, on_threads
 from tenuto_core.process import counted, progress
 from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.heard import read_voice
 from tenuto_features.corpus.recording import VOICE
 from tenuto_features.corpus.store import Record, read_recording
 from tenuto_features.text.cache import EmbeddingCache
@@ -58,13 +59,13 @@ def embedded(workspace: Workspace, source: EncoderSource, said: Sequence[Sequenc
 
 
 def acoustics(workspace: Workspace) -> None:
-    folder, raw = _make(workspace.data("acoustics")), workspace.data("raw")
+    folder = _make(workspace.data("acoustics"))
     records = [record for record in records_for(workspace, "risk") if record.channels]
     mapper: AbstractContextManager[Map] = nullcontext(on_threads)
     if len(records) >= workspace.settings.features.ray_from:
         mapper = on_ray(workspace.private("ray.log"))
     with mapper as run:
-        aligned = counted(run(partial(_align, raw), records), len(records), "acoustics: interviews")
+        aligned = counted(run(partial(_align, workspace), records), len(records), "acoustics: interviews")
         for record, tracks in zip(records, aligned, strict=True):
             channels = json.dumps({name: track.channels for name, track in tracks.items()})
             tensors = {name: np.ascontiguousarray(track.rows) for name, track in tracks.items()}
@@ -88,9 +89,11 @@ def _embed(source: EncoderSource, cores: int | None, texts: list[str]) -> FloatA
     return load_encoder(source, cores).embed(texts)
 
 
-def _align(raw: Path, record: Record) -> dict[str, Acoustics]:
+def _align(workspace: Workspace, record: Record) -> dict[str, Acoustics]:
     """From the frames again, so that training aligns them with the same code as serving."""
-    interview = read_recording(raw, record).aligned()
+    if record.extractor:  # its rows are stretches of speech, which no other track's match
+        return {VOICE: read_voice(workspace, record)}
+    interview = read_recording(workspace.data("raw"), record).aligned()
     return {name: track for name, track in {VOICE: interview.acoustics, **interview.tracks}.items() if track}
 
 

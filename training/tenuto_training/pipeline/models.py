@@ -13,7 +13,7 @@ from tenuto_core import versioning
 from tenuto_core.arrays import Tensors
 from tenuto_core.errors import CannotTrainError
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.sources import read_sources
+from tenuto_features.corpus.heard import read_corpus
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import CARD, model_card
 from tenuto_training.pipeline.examples import risk_examples, severity_examples
@@ -45,7 +45,7 @@ def _risk_trainer(workspace: Workspace) -> tuple[dict[str, Example], Trainer]:
     from tenuto_training.risk import training
 
     training.check_trainable(examples := list(keyed.values()))
-    sources = read_sources(workspace.data("raw"))
+    sources = read_corpus(workspace)[0]
     extractor = next(filter(None, (sources[example.source].extractor for example in examples)), None)
     return keyed, partial(training.train, examples, settings.scale, channels, settings.risk, extractor=extractor)
 
@@ -56,18 +56,22 @@ def _stage(workspace: Workspace, model: str, prepare: Prepare) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     try:
         examples, trainer = prepare(workspace)
-        (bundle, held_out), terms = _tracked(workspace, model, examples, trainer), read_sources(workspace.data("raw"))
+        (bundle, held_out), terms = _tracked(workspace, model, examples, trainer), read_corpus(workspace)[0]
         for key, tensors in zip(examples, held_out, strict=True):
             save_file(tensors, workspace.held_out(model) / f"{key}.safetensors")
         counts = sorted(Counter(example.source for example in examples.values()).items())
         sources = {name: {**asdict(terms[name]), "interviews": count} for name, count in counts}
-        bundle = replace(bundle, lineage=bundle.lineage | {"sources": sources})
+        bundle = replace(bundle, lineage=bundle.lineage | {"sources": sources} | _hearing(workspace))
         bundle.save(workspace.bundle(model))
         (workspace.bundle(model) / CARD).write_text(model_card(bundle), encoding="utf-8")
         report: dict[str, object] = {"metrics": bundle.metrics, "evidence": bundle.evidence}
     except CannotTrainError as reason:
         report = {"reason": str(reason)}
     workspace.report(f"{model}.json").write_text(json.dumps(report, indent=1) + "\n")
+
+
+def _hearing(workspace: Workspace) -> dict[str, object]:
+    return workspace.settings.model_dump(include={"transcripts", "voice", "transcriber"})
 
 
 def _tracked(

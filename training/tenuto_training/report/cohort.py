@@ -12,7 +12,8 @@ from tenuto_core.arrays import FloatArray, IntArray, Tensors
 from tenuto_core.errors import TenutoError
 from tenuto_core.scale import Scale
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.store import Record, read_records
+from tenuto_features.corpus.heard import read_corpus
+from tenuto_features.corpus.store import Record
 from tenuto_training.severity.scores import after, by_interview
 from tenuto_training.sweep import PREDICTIONS
 
@@ -58,7 +59,7 @@ class Cohort:
 
 def read_cohort(workspace: Workspace, model: str, scale: Scale) -> Cohort:
     paths = {path.stem: path for path in workspace.held_out(model).glob("*.safetensors")}
-    if not (records := [record for record in read_records(workspace.data("raw")) if record.key in paths]):
+    if not (records := [record for record in read_corpus(workspace)[1] if record.key in paths]):
         raise TenutoError(f"{workspace.held_out(model)} is missing: run `dvc pull`, or `tenuto train`")
     return Cohort(records, [load_file(paths[record.key]) for record in records], scale)
 

@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_core.errors import InputError
-from tenuto_core.interview import Interview
+from tenuto_core.interview import Acoustics, Interview
 from tenuto_core.prediction import Prediction
 from tenuto_features.biomarkers.families import feature_names, features
-from tenuto_features.voice import channel_order
+from tenuto_features.voice import EXTRACTOR, channel_order
 from tenuto_training.bundle import Bundle
 
 MAX_DEVIATIONS = 4.0
@@ -72,6 +72,7 @@ class Classifier:
 class RiskModel:
     def __init__(self, bundle: Bundle) -> None:
         self._config = bundle.config
+        self.extractor: str | None = bundle.config["extractor"]
         self._classifier = Classifier(**bundle.tensors)
         self._families = families_with(bundle.config["besides_entropy"])
         self._names = feature_names(bundle.config["channels"], self._families)
@@ -82,11 +83,7 @@ class RiskModel:
         config, acoustics = self._config, interview.acoustics
         if acoustics is None:
             return Prediction(reasons={"no_voice": "the interview has no acoustics"})
-        try:
-            rows = acoustics.rows[:, channel_order(acoustics.channels, config["channels"])]
-        except InputError as error:
-            extractor = config["extractor"] or "one extractor"
-            raise InputError(f"{error}: the model was trained on {extractor}, and takes no other's features") from None
+        rows = self._in_order(acoustics)
         rows = rows[is_measured(rows)]
         if len(rows) < config["min_utterances"]:
             words = f"{len(rows)} utterances have voice measures, and {config['min_utterances']} are needed"
@@ -111,6 +108,19 @@ class RiskModel:
         ]
         numbers = {"probability": probability, "flag": probability > config["threshold"], "biomarkers": biomarkers}
         return Prediction(numbers, signals={"probability": probability, "utterances": len(rows)})
+
+    def _in_order(self, acoustics: Acoustics) -> FloatArray:
+        """Two extractors, or two versions of one, may give different values under the same names."""
+        try:
+            if self.extractor and acoustics.extractor and acoustics.extractor.casefold() != self.extractor.casefold():
+                raise InputError(f"acoustics: these are from {acoustics.extractor}")
+            return acoustics.rows[:, channel_order(acoustics.channels, self._config["channels"])]
+        except InputError as error:
+            own = self.extractor or "one extractor"
+            advice = ": to serve recordings, train on audio with `voice: tenuto`" * (acoustics.extractor == EXTRACTOR)
+            raise InputError(
+                f"{error}: the model was trained on {own}, and takes no other's features{advice}"
+            ) from None
 
     def _features(self, rows: FloatArray) -> FloatArray:
         return features(rows, self._config["channels"], self._families, self._config["bins"])

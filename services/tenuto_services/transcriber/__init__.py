@@ -1,0 +1,1 @@
+"""The transcriber service, which hears the recordings that the API queues."""

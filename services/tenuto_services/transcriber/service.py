@@ -1,0 +1,73 @@
+"""Hearing queued recordings, oldest first and one at a time."""
+
+import os
+import sys
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import replace
+
+from tenuto_core.errors import TenutoError
+from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.jobs import QUEUED, SCORING, TRANSCRIBING, Job, Jobs
+from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.recording import assemble
+from tenuto_features.speech.transcriber import Transcriber, WorkerDiedError
+from tenuto_services.transcriber.keeper import LOCK
+from tenuto_serving import job_files
+
+POLL_SECONDS = 0.2
+IDLE_SECONDS = 900  # after which WhisperX gives its memory back
+MAX_ATTEMPTS = 3
+
+
+def serve(workspace: Workspace) -> None:
+    """Until it is interrupted. Call it first in its process."""
+    _yield_the_cpu()
+    jobs = Jobs(workspace, open_ledger(workspace))
+    with (
+        workspace.lock(LOCK, "this workspace's transcriber is already running", wait=10),
+        Transcriber.of(workspace) as transcriber,
+    ):
+        worked = time.monotonic()
+        while True:
+            if waiting := jobs.all_in(QUEUED, TRANSCRIBING):  # with the lock held, the second were left by a crash
+                work_on(jobs, waiting[0], transcriber)
+                worked = time.monotonic()
+                continue
+            if time.monotonic() > worked + IDLE_SECONDS:
+                transcriber.close()
+            time.sleep(POLL_SECONDS)
+
+
+def work_on(jobs: Jobs, job: Job, transcriber: Transcriber) -> None:
+    """An attempt is counted before it is made, so that a recording that kills the service cannot do so for ever."""
+    if job.attempts >= MAX_ATTEMPTS:
+        return jobs.fail(job, f"the transcriber stopped {MAX_ATTEMPTS} times on it, perhaps for lack of memory")
+    if not jobs.move(job, TRANSCRIBING, attempts=job.attempts + 1):
+        return None
+    job, folder = replace(job, state=TRANSCRIBING), jobs.folder(job.id)
+    try:
+        body, sounds = job_files.read_request(folder)
+        job_files.write_heard(folder, assemble(job.id, None, {}, body.reading(), sounds).heard(transcriber))
+        if jobs.move(job, SCORING) and not job.retain:
+            job_files.delete_audio(folder)
+    except WorkerDiedError:
+        jobs.move(job, QUEUED)
+    except TenutoError as error:
+        jobs.fail(job, str(error))
+    except KeyboardInterrupt:
+        jobs.move(job, QUEUED, attempts=job.attempts)
+        raise
+    except Exception:
+        traceback.print_exc()
+        jobs.fail(job, "the transcriber failed; its log has the cause")
+    return None
+
+
+def _yield_the_cpu() -> None:
+    """Text requests go first. WhisperX inherits this. Ray's workers are nice already, so `nice` alone is too little."""
+    os.nice(19)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

@@ -1,0 +1,55 @@
+"""A recording job's folder: what was uploaded, and then what the transcriber heard in it."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from tenuto_core.interview import Interview
+from tenuto_features.corpus.sounds import Sounds
+from tenuto_features.formats.files import File
+from tenuto_serving.bodies import RecordingBody
+
+REQUEST, HEARD = "request.json", "heard.json"
+AUDIO, TURNS = "audio", "turns"
+
+
+def write_request(folder: Path, body: RecordingBody, sounds: Sounds) -> None:
+    """The files' own names, which may be people's, go into no path."""
+    files = {f"{AUDIO}-{i}": file for i, file in enumerate(sounds.files)} | (
+        {TURNS: sounds.turns} if sounds.turns else {}
+    )
+    names = {stored: file.name for stored, file in files.items()}
+    request = json.dumps({"body": body.model_dump(mode="json"), "names": names})
+    folder.mkdir(parents=True)
+    for name, file in (files | {REQUEST: File.of(REQUEST, request.encode())}).items():
+        _write(folder / name, file)
+
+
+def read_request(folder: Path) -> tuple[RecordingBody, Sounds]:
+    request = json.loads((folder / REQUEST).read_bytes())
+    files = {stored: File(name, File.at(folder / stored).open) for stored, name in request["names"].items()}
+    turns = files.pop(TURNS, None)
+    return RecordingBody.model_validate(request["body"]), Sounds(list(files.values()), turns)
+
+
+def write_heard(folder: Path, interview: Interview) -> None:
+    _write(folder / HEARD, File.of(HEARD, json.dumps(interview.to_json()).encode()))
+
+
+def read_heard(folder: Path) -> Interview:
+    return Interview.from_json(json.loads((folder / HEARD).read_bytes()))
+
+
+def delete_audio(folder: Path) -> None:
+    for path in folder.glob(f"{AUDIO}-*"):
+        path.unlink(missing_ok=True)
+
+
+def _write(path: Path, file: File) -> None:
+    """Through to the disk, since the ledger is about to say that it is there."""
+    with file.open() as source, path.open("wb") as copy:
+        source.seek(0)
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        os.fsync(copy.fileno())
