@@ -10,8 +10,10 @@ from tenuto_features.speech.timeline import runs
 from tenuto_features.speech.transcriber import Transcriber
 
 RATE = 16_000
+BLOCK = 1_024
 VOWELS = {"a": (730, 1090, 2440), "i": (270, 2290, 3010), "u": (300, 870, 2240), "e": (530, 1840, 2480)}
 CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".mp3": "libmp3lame", ".ogg": "libopus", ".webm": "libopus"}
+SURE = {"avg_logprob": -0.1, "fit": None, "marks": []}
 
 
 def vowel(pitch, formants=VOWELS["a"]):
@@ -74,11 +76,13 @@ def save(path, sound, rate=RATE, codec=None, video=False, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", container_options=options) as file:
         picture = file.add_stream("mpeg4", 1, width=32, height=32) if video else None
-        stream = file.add_stream(codec or CODECS.get(path.suffix.lower(), "aac"), rate, layout=layout)
+        stream = file.add_stream(
+            codec or CODECS.get(path.suffix.lower(), "aac"), rate, layout=layout, bit_rate=64_000 * len(samples)
+        )
         if picture:
             file.mux([*picture.encode(av.VideoFrame(32, 32, "yuv420p")), *picture.encode(None)])
-        for start in range(0, samples.shape[1], rate):
-            frame = av.AudioFrame.from_ndarray(samples[:, start : start + rate].copy(), "fltp", layout)
+        for start in range(0, samples.shape[1], BLOCK):
+            frame = av.AudioFrame.from_ndarray(samples[:, start : start + BLOCK].copy(), "fltp", layout)
             frame.sample_rate, frame.pts = rate, start
             file.mux(stream.encode(frame))
         file.mux(stream.encode(None))
@@ -104,5 +108,5 @@ class PitchNamer(Transcriber):
         pitch, chunks = track_pitch(samples, np.ones(count_frames(samples), bool)), []
         for start, end in runs(bridged(np.isfinite(pitch), 0.25)).tolist():
             text = " Low voice." if np.nanmedian(pitch[start:end]) < 170 else " High voice."
-            chunks.append({"text": text, "start": start / 100, "end": end / 100, "avg_logprob": -0.1, "marks": []})
+            chunks.append({"text": text, "start": start / 100, "end": end / 100, **SURE})
         return {"language": "en", "chunks": [chunk | self.changes for chunk in chunks]}

@@ -19,6 +19,8 @@ from tenuto_features.speech.transcriber import Transcriber
 if TYPE_CHECKING:
     import pandas as pd
 
+Json = dict[str, Any]
+
 
 def transcriber_for(folder: str | Path, **overrides: str | None) -> Transcriber:
     """With the settings of the workspace, if this folder is one, or else with the defaults."""
@@ -31,31 +33,32 @@ def transcriber_for(folder: str | Path, **overrides: str | None) -> Transcriber:
     return transcriber
 
 
-def transcripts(path: Path, reading: Reading, transcriber: Transcriber) -> Iterator[dict[str, Any] | InputError]:
-    """Every speaker's words, for each recording at the path."""
+def transcripts(
+    path: Path, reading: Reading, transcriber: Transcriber, out: Path | None
+) -> Iterator[Json | InputError]:
+    """Every speaker's words, for each recording at the path. Each is also written to `out`, as it is made."""
 
-    def transcribe(recording: Recording) -> dict[str, Any]:
+    def transcribe(recording: Recording) -> Json:
         from tenuto_features.speech.hearing import NO_SPEECH, dialogue
 
         if not recording.audio:
             raise InputError("it has no audio")
+        if (file := out and out / f"{recording.interview.id}.json") and file.exists():
+            raise InputError(f"{file} is kept, since someone may have corrected it: delete it to transcribe again")
         audio = with_turns(recording.audio, (), reading, transcriber)
         said, warnings = dialogue(audio, audio.speakers, transcriber)
-        utterances = [asdict(utterance) | {"speaker": utterance.speaker or None} for utterance in said]
-        return {
+        transcript = {
             "id": recording.interview.id,
-            "utterances": utterances,
+            "utterances": [asdict(utterance) | {"speaker": utterance.speaker or None} for utterance in said],
             "warnings": warnings or ([] if said else [NO_SPEECH]),
         }
+        if file:
+            file.write_text(json.dumps(transcript, ensure_ascii=False, indent=1), encoding="utf-8")
+        return transcript
 
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
     return each_of(path, reading, transcribe)
-
-
-def save_transcript(transcript: dict[str, Any], folder: Path) -> None:
-    """Never over another, which someone may have corrected."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / f"{transcript['id']}.json").open("x", encoding="utf-8") as file:
-        json.dump(transcript, file, ensure_ascii=False, indent=1)
 
 
 def voice_frames(path: Path) -> "pd.DataFrame":

@@ -16,7 +16,7 @@ class Endpoint(Protocol):
 
 
 async def versions_served(models: Mapping[str, Endpoint], patient: bool = False) -> dict[str, int | None]:
-    """An error unless some model can answer. One that is restarting has no version, or if `patient`, is an error too."""
+    """An error unless some model can answer. One that is restarting has none or, if `patient`, is an error too."""
     replies = await asyncio.gather(*(model.version() for model in models.values()), return_exceptions=not patient)
     versions = [reply if isinstance(reply, int) else None for reply in replies]
     if not any(versions):

@@ -54,7 +54,7 @@ def _queue(jobs: Jobs, form: FormData) -> str:
     times = [form_file(name, form[name]) for name in TIMES if name in form]
     if len(times) > 1:
         raise InputError("turns: it is given twice, once as `transcript`")
-    sounds = Sounds([form_file("audio", each) for each in form.getlist("audio")], *times[:1])
+    sounds = Sounds([form_file("audio", each) for each in form.getlist("audio")], next(iter(times), None))
     whose.check(sounds, body.reading())
     if not environment.is_installed():
         raise NotReadyError(environment.NOT_INSTALLED)

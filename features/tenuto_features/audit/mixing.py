@@ -25,7 +25,8 @@ def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
             if difference or (all(names) and len({str(name).casefold() for name in names}) > 1):
                 message = (
                     f"its voice extractor differs from that of source {other.name} "
-                    f"({difference or f'{names[0]}, not {names[1]}'}): choose with risk.sources in params.yaml or, if both have audio, set `voice: tenuto`"
+                    f"({difference or f'{names[0]}, not {names[1]}'}): choose with risk.sources in params.yaml "
+                    "or, if both have audio, set `voice: tenuto`"
                 )
                 yield Finding("channel_mismatch", "error", [r.id for r in cohort.with_voice], message, cohort.name)
                 break

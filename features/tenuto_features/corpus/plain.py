@@ -38,7 +38,7 @@ def label_rows(folder: Path) -> dict[str, Table]:
 
 def read_folder(folder: Path, reading: Reading) -> Corpus:
     rows, files = label_rows(folder), _files_in(folder, "transcripts")
-    if not has_layout(folder, [name for name in FOLDERS if name != "audio"]):  # the transcripts lie beside the labels
+    if not has_layout(folder, set(FOLDERS) - {"audio"}):  # the transcripts lie beside the labels
         files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
         files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
         files = [path for path in files if path.stem in rows or not _is_other_table(path)]
@@ -69,7 +69,7 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
 
 
 def read_lone_file(path: Path, reading: Reading) -> Corpus:
-    """A recording, a transcript, or a table of utterances or acoustics, in which an `id` column tells interviews apart."""
+    """A recording, a transcript, or a table of utterances or acoustics, whose `id` column tells interviews apart."""
     file, recordings = File.at(path), dict[str, Callable[[], Recording]]()
     if sounds.is_sound(path) or reading.audio == "alone":
         return Corpus(

@@ -18,8 +18,7 @@ from tenuto_features.speech.transcriber import Transcriber
 
 SIDES: tuple[Channel, ...] = get_args(Channel)
 MAX_FILES = 6
-MAX_UNCLAIMED = 0.25  # of the loud frames
-LEAST_SPEECH = 1.0  # seconds
+MAX_UNCLAIMED = 0.15  # of the loud frames
 ASK = (
     "say whose speech it is: give the participant's stereo channel (--channel), a file for each speaker, turn times "
     "(--turns, or a timed transcript), --single-speaker if no one else is heard, or --diarize"
@@ -127,9 +126,9 @@ def _separated(speakers: Sequence[str], tracks: Sequence[Samples], reading: Read
     }
     if len(theirs) == 1:
         raise InputError("audio: the files are all one speaker's: give one file for each speaker")
-    masks, unclaimed = separate(list(theirs.values()))
-    speaking = [name for name, mask in zip(theirs, masks, strict=True) if mask.sum() >= LEAST_SPEECH * FRAME_RATE]
-    if unclaimed > MAX_UNCLAIMED:
+    found = separate(list(theirs.values()))
+    speaking = [name for name, has_voice in zip(theirs, found.has_voice, strict=True) if has_voice]
+    if found.unclaimed > MAX_UNCLAIMED:
         raise InputError(
             "the channels or files carry the same sound, so they do not tell the speakers apart: "
             "give turn times, or declare a single speaker, with no channel"
@@ -141,7 +140,7 @@ def _separated(speakers: Sequence[str], tracks: Sequence[Samples], reading: Read
         )
     turns = [
         Utterance("", name, *span)
-        for name, mask in zip(theirs, masks, strict=True)
+        for name, mask in zip(theirs, found.masks, strict=True)
         for span in (runs(mask) / FRAME_RATE).tolist()
     ]
     return Audio(theirs, tuple(turns))

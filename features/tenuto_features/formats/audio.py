@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from tenuto_features.formats.files import File
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
+    from av.container import InputContainer
 
 RATE = 16_000
 MAX_HOURS = 3
@@ -38,7 +39,7 @@ def read_sound(file: File) -> list[Samples]:
 
     with _opened(file) as stream:
         channels = [bytearray() for _ in range(_channels(stream))]
-        resampler = av.AudioResampler("fltp", stream.layout if len(channels) == 2 else "mono", RATE, 10 * RATE)
+        resampler = av.AudioResampler("fltp", stream.cctx.layout if len(channels) == 2 else "mono", RATE, 10 * RATE)
         for frame in _frames(stream):
             for block in resampler.resample(frame):
                 if not np.abs(values := block.to_ndarray()).max() < np.finfo(np.float16).max:
@@ -52,7 +53,7 @@ def read_sound(file: File) -> list[Samples]:
             f"{file.name} is cut short or damaged, with {seconds:.1f} of its {stated:.1f} s: copy it again"
         )
     if not seconds:
-        raise InputError(f"{file.name} is empty: it has no samples")
+        raise InputError(f"{file.name} is not audio, or is empty: it has no samples")
     return [np.frombuffer(channel, np.float16) for channel in channels]
 
 
@@ -72,10 +73,10 @@ def _opened(file: File) -> Iterator["AudioStream"]:
     is_open = False
     try:
         with file.open() as raw:
-            _check_wav_size(file, raw)
+            _check_size(file, raw)
             with av.open(raw, "r", container_options=CONTAINERS) as container:
                 is_open = True
-                if not container.streams.audio or not container.streams.audio[0].codec_context:
+                if not container.streams.audio or not container.streams.audio[0].cctx:
                     raise InputError(f"{file.name} has no sound track that can be read")
                 _check_length(file, _stated_seconds(stream := container.streams.audio[0]))
                 yield stream
@@ -91,7 +92,7 @@ def _frames(stream: "AudioStream") -> Iterator["AudioFrame | None"]:
     import av
 
     bad = 0
-    for packet in stream.container.demux(stream):  # type: ignore[union-attr]
+    for packet in cast("InputContainer", stream.container).demux(stream):
         try:
             yield from stream.decode(packet)
         except av.InvalidDataError:
@@ -101,7 +102,7 @@ def _frames(stream: "AudioStream") -> Iterator["AudioFrame | None"]:
 
 
 def _channels(stream: "AudioStream") -> int:
-    return 2 if stream.layout.nb_channels == 2 else 1
+    return 2 if stream.cctx.layout.nb_channels == 2 else 1
 
 
 def _stated_seconds(stream: "AudioStream") -> float:
@@ -116,9 +117,11 @@ def _check_length(file: File, seconds: float) -> None:
         raise InputError(f"{file.name} is over the limit of {MAX_HOURS} hours: cut it to the interview")
 
 
-def _check_wav_size(file: File, raw: BinaryIO) -> None:
+def _check_size(file: File, raw: BinaryIO) -> None:
     """FFmpeg reads a WAV file that has lost its end as a shorter one."""
     size, _, head = raw.seek(0, io.SEEK_END), raw.seek(0), raw.read(8)
     raw.seek(0)
+    if not size:
+        raise InputError(f"{file.name} is not audio: it is empty")
     if head.startswith(b"RIFF") and size + 100 < (stated := int.from_bytes(head[4:], "little")) < UNKNOWN_SIZE:
         raise InputError(f"{file.name} is cut short, with {size:,} of its {stated + 8:,} bytes: copy it again")

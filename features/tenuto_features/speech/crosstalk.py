@@ -5,9 +5,10 @@ whereas what bleeds into a microphone is the weaker at nearly all of its peaks.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import binary_opening, maximum_filter1d, uniform_filter1d
 
 from tenuto_core.arrays import FloatArray
 from tenuto_features.formats.audio import Samples
@@ -28,28 +29,48 @@ TOP = 4_000  # Hz
 LOUDER = 3  # times the others' power
 OWN = 0.5  # the share of a track's peaks at which it must be louder
 SMOOTHING = 25  # frames
-ABOVE_FLOOR = 4  # times the power in a track's pauses
-LOUD = 0.03  # of the power of its loudest speech
-MARGIN, PAUSE = 0.2, 1.0  # seconds
+ABOVE_FLOOR = 2  # times the power in a track's pauses
+ECHO, FAINTEST = 55, 0.003  # for this many frames, what is this much weaker than the others may be their echo
+ABOVE_BLEED = 30  # times the least that the others bleed in, for speech under theirs
+LOUD = 0.03  # of the power of a track's loudest speech
+VOICE = 0.05  # the share of a track's energy that is its own, if anyone speaks on it
+SHORTEST, DIP, MARGIN, PAUSE = 15, 0.4, 0.2, 1.0  # frames, then seconds
 
 
-def separate(tracks: Sequence[Samples]) -> tuple[list[Mask], float]:
-    """When each track's own speaker speaks, and the share of the loud frames that are clearly no one track's."""
-    power, peaks, own_peaks = measures = np.zeros((3, len(tracks), max(map(count_frames, tracks))))
-    for frames in blocks(np.ones(power.shape[1], bool)):
-        spectra = np.array([power_spectra(windows(track, frames, WINDOW), WINDOW, TOP)[:, BINS] for track in tracks])
-        weights, louder = np.square(spectra, dtype=float), spectra > LOUDER * (spectra.sum(axis=0) - spectra)
-        measures[:, :, frames] = spectra.sum(axis=2), weights.sum(axis=2), (weights * louder).sum(axis=2)
-    level = np.sqrt(power)
-    share = _smoothed(level * own_peaks / (peaks + 1e-60)) / (_smoothed(level) + 1e-9)
-    power = _smoothed(power)
+@dataclass(frozen=True)
+class Separation:
+    masks: list[Mask]  # when each track's own speaker speaks
+    has_voice: list[bool]
+    unclaimed: float  # the share of the loud frames that are clearly no one track's
+
+
+def separate(tracks: Sequence[Samples]) -> Separation:
+    power, share = _power_and_share(tracks)
     floor, top = np.percentile(power, (5, 99.5), axis=1, keepdims=True)
     sounding = power > np.maximum(ABOVE_FLOOR * floor, 1e-6 * top.max())
-    own, loud = sounding & (share > OWN), (sounding & (power > LOUD * top)).any(axis=0)
-    claimed = own.any(axis=0)
-    masks = [widened(bridged(mine, PAUSE), MARGIN) & (mine | ~(claimed | loud)) for mine in own]
-    return masks, float((loud & ~claimed).sum() / max(loud.sum(), FRAME_RATE))
+    loud = sounding & (power > LOUD * top)
+    others = power.sum(axis=0) - power
+    echoing = maximum_filter1d(others, ECHO, origin=(ECHO - SMOOTHING) // 2)
+    audible = sounding & (power > FAINTEST * echoing)
+    own = binary_opening(audible & (share > OWN), np.ones((1, SHORTEST), bool))
+    has_voice = (power * own).sum(axis=1) > VOICE * (power * sounding).sum(axis=1)
+    claimed, anyone_loud, masks = own.any(axis=0), loud.any(axis=0), []
+    for i, mine in enumerate(own):
+        theirs, level = np.delete(own & loud, i, axis=0).any(axis=0) & ~mine, power[i] - floor[i]
+        bleed = np.percentile(level[theirs] / others[i, theirs], 10) if theirs.any() else 1
+        under_another = binary_opening(audible[i] & (level > ABOVE_BLEED * bleed * echoing[i]), np.ones(SHORTEST, bool))
+        speaks = bridged(mine | under_another, DIP) & has_voice[i]
+        masks.append(widened(bridged(speaks, PAUSE), MARGIN) & (speaks | ~(claimed | anyone_loud)))
+    return Separation(masks, has_voice.tolist(), (anyone_loud & ~claimed).sum() / max(anyone_loud.sum(), FRAME_RATE))
 
 
-def _smoothed(values: FloatArray) -> FloatArray:
-    return np.asarray(uniform_filter1d(values, SMOOTHING))
+def _power_and_share(tracks: Sequence[Samples]) -> tuple[FloatArray, FloatArray]:
+    """Each track's power, and the share of its spectral peaks at which it is the louder: both (tracks, F), smoothed."""
+    power, share = np.zeros((2, len(tracks), max(map(count_frames, tracks))))
+    for frames in blocks(np.ones(power.shape[1], bool)):
+        spectra = np.array([power_spectra(windows(track, frames, WINDOW), WINDOW, TOP)[:, BINS] for track in tracks])
+        peaks, louder = np.square(spectra, dtype=float), spectra > LOUDER * (spectra.sum(axis=0) - spectra)
+        power[:, frames] = spectra.sum(axis=2)
+        share[:, frames] = (peaks * louder).sum(axis=2) / (peaks.sum(axis=2) + 1e-60)
+    power, level, own = uniform_filter1d([power, np.sqrt(power), np.sqrt(power) * share], SMOOTHING)
+    return power, own / (level + 1e-9)

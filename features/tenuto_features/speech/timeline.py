@@ -60,7 +60,7 @@ def windows(samples: Samples, frames: IntArray, size: int) -> FloatArray:
     start, end = frames[0] * HOP - size // 2, frames[-1] * HOP + size // 2
     near = samples[max(start, 0) : end].astype(np.float32)
     near = np.pad(near, (max(-start, 0), max(end - max(start, len(samples)), 0)))
-    cut = sliding_window_view(near, size)[(frames - frames[0]) * HOP]
+    cut: FloatArray = sliding_window_view(near, size)[(frames - frames[0]) * HOP]
     cut -= cut.mean(axis=1, keepdims=True)
     return cut
 

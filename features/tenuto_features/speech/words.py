@@ -20,9 +20,8 @@ SHORTEST = 20  # frames
 # A title goes with its name, so that its full stop ends no sentence. Scripts with no spaces break at punctuation.
 WORD = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|St|Prof)\. )?[^\s\u3002\uff0c\uff01\uff1f]+[\u3002\uff0c\uff01\uff1f]*")
 NO_SPEECH = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|[\u266a\u266b]")  # as in "(wind blowing)"
-# Whisper's own limits, past which it takes a decoding to have failed.
-MIN_LOG_PROBABILITY = -1.0
-MAX_COMPRESSION = 2.4
+# Past these, a decoding has failed: Whisper doubted it, or it is a loop, or the aligner cannot hear its letters.
+MIN_LOG_PROBABILITY, MAX_COMPRESSION, MIN_FIT = -0.8, 2.4, 0.4
 MOSTLY = 0.5
 
 
@@ -52,8 +51,9 @@ def _clear(chunks: list[Any]) -> tuple[list[Any], list[str]]:
     """Whisper writes fluent text for what it cannot make out. If that is most of a recording, the rest is suspect."""
 
     def is_clear(chunk: Any) -> bool:
-        text = chunk["text"].encode()
-        return chunk["avg_logprob"] >= MIN_LOG_PROBABILITY and len(text) <= MAX_COMPRESSION * len(zlib.compress(text))
+        text, fit = chunk["text"].encode(), chunk["fit"]
+        loops = len(text) > MAX_COMPRESSION * len(zlib.compress(text))
+        return chunk["avg_logprob"] >= MIN_LOG_PROBABILITY and not loops and (fit is None or fit >= MIN_FIT)
 
     clear = list(filter(is_clear, chunks))
     if len(clear) == len(chunks):
@@ -66,7 +66,8 @@ def _clear(chunks: list[Any]) -> tuple[list[Any], list[str]]:
 def _words(chunk: Any, places: FloatArray, spans: FloatArray) -> Iterator[Utterance]:
     """At their times in the recording. A word that was not aligned is placed between those that were."""
     text = NO_SPEECH.sub(lambda note: " " * len(note[0]), chunk["text"])
-    characters, times = zip((-1, chunk["start"]), *chunk["marks"], (len(text) + 1, chunk["end"]), strict=True)
+    ends = (len(text) - len(text.lstrip()), chunk["start"]), (len(text), chunk["end"])
+    characters, times = zip(*chunk["marks"] or ends, strict=True)
     middles = (places[:-1] + spans[:-1, 1] - spans[:-1, 0] + places[1:]) / 2  # of the gaps between spans
     for word in WORD.finditer(text):
         spliced = np.interp(word.span(), characters, times)

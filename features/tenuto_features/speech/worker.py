@@ -33,7 +33,7 @@ class UnavailableError(Exception):
 
 
 def transcribe(samples: Samples, model: str, language: str | None, aligners: dict[str, str]) -> Json:
-    """Chunks of up to 30 s, each with `marks`: pairs of a place in its text and the time there."""
+    """Chunks of up to 30 s, with the aligner's `fit`, and `marks`: pairs of a place in the text and its time."""
     import whisperx
 
     pipeline = _whisper(model)
@@ -54,14 +54,14 @@ def transcribe(samples: Samples, model: str, language: str | None, aligners: dic
     with patch.object(detector, "vad_pipeline", lambda _: scores):
         chunks = pipeline.transcribe(samples, batch_size=BATCH, language=language)["segments"]
     for chunk in chunks:
-        chunk["marks"], at = [], 0
-        if language in aligners:
-            for word in whisperx.align([chunk], *_aligner(aligners[language], language), samples, _device())[
-                "word_segments"
-            ]:
-                if "start" in word and "end" in word and (found := chunk["text"].find(word["word"], at)) >= 0:
-                    at = found + len(word["word"])
-                    chunk["marks"] += [(found, word["start"]), (at, word["end"])]
+        aligner = language in aligners and _aligner(aligners[language], language)
+        words = whisperx.align([chunk], *aligner, samples, _device())["word_segments"] if aligner else []
+        chunk["marks"], at, fits = [], 0, [word["score"] for word in words if "score" in word]
+        chunk["fit"] = sum(fits) / len(fits) if fits else None
+        for word in words:
+            if "start" in word and "end" in word and (found := chunk["text"].find(word["word"], at)) >= 0:
+                at = found + len(word["word"])
+                chunk["marks"] += [(found, word["start"]), (at, word["end"])]
     return {"language": language, "chunks": chunks}
 
 

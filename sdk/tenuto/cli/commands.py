@@ -155,7 +155,7 @@ def predict(arguments: Namespace) -> None:
 
 
 def transcribe(arguments: Namespace) -> None:
-    from tenuto.speech import save_transcript, transcriber_for, transcripts
+    from tenuto.speech import transcriber_for, transcripts
 
     done, errors = [], []
     with transcriber_for(arguments.workspace, model=arguments.model, language=arguments.language) as transcriber:
@@ -164,14 +164,13 @@ def transcribe(arguments: Namespace) -> None:
             return _report(
                 arguments, {"model": transcriber.settings.model}, "WhisperX is ready, with {model}.".format_map
             )
-        for transcript in transcripts(arguments.path, _reading(arguments, voice=False, audio="alone"), transcriber):
+        reading = _reading(arguments, voice=False, audio="alone")
+        for transcript in transcripts(arguments.path, reading, transcriber, arguments.out):
             if isinstance(transcript, InputError):
                 errors.append(str(transcript))
-                continue
-            done.append(transcript)
-            progress(f"transcribed {display.printable(transcript['id'])}")
-            if arguments.out:
-                save_transcript(transcript, arguments.out)
+            else:
+                done.append(transcript)
+                progress(f"transcribed {display.printable(transcript['id'])}")
     return _report_all(arguments, done, display.transcribed, errors)
 
 
