@@ -100,7 +100,8 @@ def pitch(folder: Path) -> None:
     errors = np.abs(ours / theirs - 1)[np.isfinite(ours * theirs)]
     print(f"{len(ours)} frames, of which {np.mean(np.isnan(ours) == np.isnan(theirs)):.1%} agree on voicing")
     print(
-        f"{len(errors)} voiced in both: median {np.median(errors):.2%}, over 5% {np.mean(errors > 0.05):.1%}, over 20% {np.mean(errors > 0.2):.2%}"
+        f"{len(errors)} voiced in both: median {np.median(errors):.2%}, "
+        f"over 5% {np.mean(errors > 0.05):.1%}, over 20% {np.mean(errors > 0.2):.2%}"
     )
 
 

@@ -69,7 +69,7 @@ def stereo(left, right, bleed=-15, noise=3e-4):
     return np.array([left + across_the_room(right, bleed, 1), right + across_the_room(left, bleed, 2)]) + hiss
 
 
-def save(path, sound, rate=RATE, codec=None, video=False, **options):
+def save(path, sound, rate=RATE, codec=None, video=False, late=0, **options):
     """One channel, or several: (N,) or (C, N) at 16 kHz."""
     samples = np.ascontiguousarray(resample_poly(np.atleast_2d(sound), rate, RATE, axis=1), np.float32)
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(samples)]
@@ -83,7 +83,7 @@ def save(path, sound, rate=RATE, codec=None, video=False, **options):
             file.mux([*picture.encode(av.VideoFrame(32, 32, "yuv420p")), *picture.encode(None)])
         for start in range(0, samples.shape[1], BLOCK):
             frame = av.AudioFrame.from_ndarray(samples[:, start : start + BLOCK].copy(), "fltp", layout)
-            frame.sample_rate, frame.pts = rate, start
+            frame.sample_rate, frame.pts = rate, start + late * rate
             file.mux(stream.encode(frame))
         file.mux(stream.encode(None))
     return path

@@ -38,7 +38,7 @@ def read_sound(file: File) -> list[Samples]:
     import av
 
     with _opened(file) as stream:
-        channels = [bytearray() for _ in range(_channels(stream))]
+        channels = [bytearray(2 * round(_lead(stream) * RATE)) for _ in range(_channels(stream))]
         resampler = av.AudioResampler("fltp", stream.cctx.layout if len(channels) == 2 else "mono", RATE, 10 * RATE)
         for frame in _frames(stream):
             for block in resampler.resample(frame):
@@ -109,7 +109,15 @@ def _stated_seconds(stream: "AudioStream") -> float:
     """0 where the file does not say. FFmpeg guesses at an MP3 with no length header, and such a one starts at 0."""
     if stream.container.format.name == "mp3" and not stream.start_time:
         return 0
-    return float((stream.duration or 0) * (stream.time_base or 0))
+    return _lead(stream) + float((stream.duration or 0) * (stream.time_base or 0))
+
+
+def _lead(stream: "AudioStream") -> float:
+    """Seconds from a video's start to its sound's. A transcript's times count from the first."""
+    starts = [
+        float((each.start_time or 0) * (each.time_base or 0)) for each in (stream, *stream.container.streams.video)
+    ]
+    return starts[0] - min(starts) if stream.container.format.name != "mp3" else 0  # whose picture is its cover
 
 
 def _check_length(file: File, seconds: float) -> None:

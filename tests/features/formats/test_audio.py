@@ -47,6 +47,11 @@ def test_a_truncated_file_is_refused(tmp_path, name, rate, options, kept):
         read_sound(File.of(name, data[: int(kept * len(data))]))
 
 
+def test_sound_that_starts_after_the_picture_keeps_its_times(tmp_path):
+    [read] = read_sound(File.at(save(tmp_path / "a.mp4", SOUND[0], video=True, late=3)))
+    assert envelope(read[3 * RATE :]) == pytest.approx(envelope(SOUND[0]), abs=0.01)
+
+
 def test_a_wav_that_was_written_to_a_pipe_is_whole(tmp_path):
     data = bytearray(save(tmp_path / "a.wav", SOUND[0]).read_bytes())
     data[4:8] = data[data.index(b"data") + 4 : data.index(b"data") + 8] = b"\xff" * 4
