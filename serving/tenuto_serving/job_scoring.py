@@ -62,7 +62,7 @@ async def _score(jobs: Jobs, job: Job, models: Mapping[str, Endpoint]) -> None:
                     else f"no_champion: {name} is not being served"
                 )
             except InputError as error:
-                results[name] = f"other_extractor: {error}"
+                results[name] = f"input_not_accepted: {error}"
     except NotReadyError:
         raise
     except Exception:

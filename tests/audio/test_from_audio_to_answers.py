@@ -47,9 +47,9 @@ def root(tmp_path_factory, interview):
     assert tenuto("-C", root, "ingest", corpus)["interviews"] == PEOPLE
 
     with subprocess.Popen([*TENUTO, "-C", root, "train"], stderr=subprocess.PIPE, text=True) as child:
-        eventually(lambda: list(root.glob(".tenuto/transcripts/*/heard-*.json")), 300)
+        eventually(lambda: list(root.glob(".tenuto/transcripts/*/*/heard-*.json")), 300)
         assert stop(child, child.terminate) == 130
-    kept = {path: path.stat().st_mtime_ns for path in root.glob(".tenuto/transcripts/*/*.json")}
+    kept = {path: path.stat().st_mtime_ns for path in root.glob(".tenuto/transcripts/*/*/*.json")}
     assert [model["status"] for model in tenuto("-C", root, "train")] == ["registered", "registered"]
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
     for model in ("severity", "risk"):

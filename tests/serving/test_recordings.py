@@ -15,8 +15,9 @@ from tenuto_core.ledger.keys import create_key
 from tenuto_core.ledger.tables import predictions
 from tenuto_core.prediction import Prediction
 from tenuto_features.speech import environment
-from tenuto_features.speech.transcriber import WorkerDiedError
+from tenuto_features.speech.transcriber import UnavailableError, WorkerDiedError
 from tenuto_services.monitor.metrics import metrics_routes
+from tenuto_services.transcriber import service
 from tenuto_services.transcriber.service import MAX_ATTEMPTS, work_on
 from tenuto_serving import job_scoring, recordings
 from tenuto_serving.api import build_api
@@ -157,10 +158,19 @@ def test_a_crash_is_tried_again_but_not_for_ever_and_a_stop_is_not_counted(api, 
     assert "stopped 3 times" in ended(api, jobs, doomed)["error"]
 
 
+def test_a_job_waits_for_a_model_that_cannot_be_fetched_and_says_so(api, jobs, submit, monkeypatch):
+    monkeypatch.setattr(service, "RETRY_SECONDS", 0)
+    job_id = submit(channel="left")
+    for _ in range(MAX_ATTEMPTS + 1):
+        work_on(jobs, jobs.find(job_id), Failing(error=UnavailableError("cannot fetch")))
+    assert api.get(f"/v1/recordings/{job_id}").json() == {"id": job_id, "state": "queued", "waiting": "cannot fetch"}
+    assert ended(api, jobs, job_id).keys() == {"id", "state", "warnings", "severity", "risk"}
+
+
 def test_a_fault_that_only_decoding_shows_fails_the_job(api, jobs, submit, tmp_path):
     data = save(tmp_path / "a.flac", LOW).read_bytes()
     job = ended(api, jobs, submit(("audio", ("a.flac", data[: len(data) // 2])), single_speaker="true"))
-    assert (job["state"], "audio/a.flac is cut short" in job["error"], answers(jobs)) == ("failed", True, [])
+    assert (job["state"], job["error"].startswith("audio file 1 is cut short"), answers(jobs)) == ("failed", True, [])
 
 
 def test_an_old_job_expires_and_what_a_crash_left_is_cleared(api, jobs, submit, monkeypatch):

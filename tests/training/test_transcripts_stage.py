@@ -100,7 +100,7 @@ def test_a_stopped_run_resumes_and_only_what_changed_is_transcribed(workspace, t
     assert codes(ingest(workspace, tmp_path / "c", Reading(channel="left")).findings)["replaced"] == ["1"]
     assert {record.id: record.heard for record in read_corpus(workspace)[1]} == {"0": True, "1": False, "2": True}
     stage(workspace)
-    assert len(asked) == 8
+    assert (len(asked), len(list(workspace.private("transcripts").rglob("words-*")))) == (8, 6)
     stage(configure(workspace, model="openai/whisper-tiny"))
     assert len(asked) == 14
 
@@ -127,12 +127,21 @@ def test_daic_keeps_its_own_words_and_voice_until_the_settings_say_otherwise(wor
         assert (interview.acoustics.extractor, len(interview.acoustics.rows)) == (extractor, 4)
 
 
+def test_a_daic_recording_with_no_words_in_it_is_left_out_and_audio_can_be_declined(workspace, tmp_path, asked):
+    save(daic(tmp_path / "woz") / "900_AUDIO.wav", np.zeros(16 * 16_000))
+    write(tmp_path / "woz", {"audio/notes.txt": "not the plain layout"})
+    assert ingest(workspace, tmp_path / "woz", Reading(audio="never")).with_audio == 0
+    assert ingest(workspace, tmp_path / "woz", Reading()).with_audio == 1
+    record = stage(workspace := configure(workspace, transcripts="whisperx"))["900"]
+    assert (record.interview.turns, record.channels, codes(audit(workspace))["no_speech"]) == ([], (), ["900"])
+
+
 def test_audio_and_its_transcript_can_arrive_apart_and_be_corrected(workspace, tmp_path, asked):
     tracks, turns = exchange()
     rows = "speaker,start,end,text\n" + "".join(f"{who[0]},{a},{b},{who} {a}\n" for who, a, b in turns)
     words = write(tmp_path / "words", {"transcripts/a.csv": rows})
     ingest(workspace, words, Reading("i"))
-    ingest(workspace, save(tmp_path / "a.wav", sum(tracks.values())), Reading())
+    ingest(workspace, save(tmp_path / "a.wav", sum(tracks.values())), Reading(single_speaker=True))  # wrongly
     assert read_voice(workspace, stage(workspace)["a"]).rows[:, 0] == pytest.approx([230] * 4, rel=0.05)
     ingest(workspace, words, Reading("p"))
     assert read_voice(workspace, stage(workspace)["a"]).rows[:, 0] == pytest.approx([110] * 4, rel=0.05)

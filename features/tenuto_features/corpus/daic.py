@@ -67,7 +67,7 @@ def interviews_at(path: Path) -> dict[str, Pieces]:
 
 
 def read_corpus(path: Path, interviews: dict[str, Pieces], reading: Reading, labelled: bool) -> Corpus:
-    source = _which(interviews)
+    source, reading = _which(interviews), replace(reading, several=reading.several or len(interviews) > 1)
     recordings = {name: partial(_recording, name, pieces, source, reading) for name, pieces in interviews.items()}
     if not labelled:
         return Corpus(source, dict(recordings))
@@ -115,7 +115,7 @@ def _which(interviews: dict[str, Pieces]) -> Source:
 
 def _recording(name: str, pieces: Pieces, source: Source, reading: Reading) -> Recording:
     tracks = {end: track for end, track in TRACKS.items() if (reading.voice if track == VOICE else reading.tracks)}
-    files = _files(name, pieces, [TRANSCRIPT, *tracks, *([] if reading.audio == "needed" else [AUDIO])])
+    files = _files(name, pieces, [TRANSCRIPT, *tracks, *([] if reading.audio in ("never", "needed") else [AUDIO])])
     if source == DAIC_WOZ:
         reading = replace(reading, interviewers=[ELLIE, *reading.interviewers])
     measures = {track: files[end] for end, track in tracks.items() if end in files}

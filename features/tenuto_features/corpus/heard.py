@@ -44,10 +44,11 @@ def _heard(workspace: Workspace, record: Record) -> Interview | None:
 
 
 def _with_heard(record: Record, heard: Interview) -> Record:
-    speakers = record.speakers if record.interview.utterances else 1  # audio is never heard without knowing whose it is
+    given = record.interview.utterances
+    speakers = record.speakers if given else 1  # audio is never heard without knowing whose it is
     record = replace(record, interview=replace(heard, acoustics=None), speakers=speakers, heard=True)
     if voice := heard.acoustics:
         hashes = record.hashes | {VOICE: hashlib.sha256(voice.rows.tobytes()).hexdigest()}
         channels = voice.channels if len(voice.rows) else ()
         return replace(record, channels=channels, extractor=voice.extractor, hashes=hashes, unframed=0)
-    return record
+    return record if heard.turns or not given else replace(record, channels=())  # frames have nothing to be aligned to

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from tenuto_core import versioning
 from tenuto_core.errors import InputError
@@ -13,6 +14,7 @@ from tenuto_features.corpus import store
 from tenuto_features.corpus.finding import SEVERITIES, Finding
 from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.reading import Reading
+from tenuto_features.corpus.recording import AUDIO
 from tenuto_features.corpus.sources import SOURCES, Source, check_name, read_sources, write_sources
 from tenuto_features.corpus.staging import Staging
 from tenuto_features.corpus.store import Record
@@ -28,6 +30,7 @@ class Ingested:
     changed: int
     kept: int  # of this source, that this corpus does not mention
     findings: list[Finding]
+    with_audio: int = 0  # of this corpus's interviews
 
 
 def ingest(
@@ -38,7 +41,8 @@ def ingest(
     `terms` are the source's `scale`, `extractor` and `licence`, where the user states them.
     """
     raw, fallback = workspace.data("raw"), Source("", workspace.settings.scale.name)
-    corpus = open_corpus(path, replace(reading, tracks=True, every_frame=True, audio="also"))
+    audio: Literal["never", "also"] = "never" if reading.audio == "never" else "also"
+    corpus = open_corpus(path, replace(reading, tracks=True, every_frame=True, audio=audio))
     check_name(name := corpus.source.layout if name is None else name)
     if not (corpus.recordings or corpus.labels or corpus.faults):
         raise InputError(f"{path} holds no interviews")
@@ -73,7 +77,7 @@ def ingest(
     have = {record.id for record in records if record.has_data}
     changed, kept = sum(len(finding.ids) for finding in replaced), len(had - {record.id for record in records})
     findings = _merged([*found, *replaced], audited, {record.id for record in records if record.excluded}, name)
-    return Ingested(name, len(have), len(have - had), changed, kept, findings)
+    return Ingested(name, len(have), len(have - had), changed, kept, findings, sum(AUDIO in r.hashes for r in records))
 
 
 def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Record]:

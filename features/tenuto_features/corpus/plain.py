@@ -21,7 +21,8 @@ from tenuto_features.formats.tables import TEXT, Table, header_keys, read_table
 
 OWN = Source("own")
 TABLES = ("utterances", "acoustics")
-FOLDERS = ("transcripts", "acoustics", "gaze", "audio")
+WITHOUT_AUDIO = ("transcripts", "acoustics", "gaze")
+FOLDERS = (*WITHOUT_AUDIO, sounds.FOLDER)
 NOT_INTERVIEWS = ("readme", "licence", "license", "labels.")
 
 Parts = dict[str, list[Part]]  # by id; an interview must have one
@@ -38,11 +39,23 @@ def label_rows(folder: Path) -> dict[str, Table]:
 
 def read_folder(folder: Path, reading: Reading) -> Corpus:
     rows, files = label_rows(folder), _files_in(folder, "transcripts")
-    if not has_layout(folder, set(FOLDERS) - {"audio"}):  # the transcripts lie beside the labels
+    audio, is_loose = sounds.of_corpus(folder), not has_layout(folder)
+    if is_loose and sounds.is_interview(folder, reading):  # whose `chat.txt` is no transcript
+        audio = sounds.at(folder, reading)
+    elif not has_layout(folder, WITHOUT_AUDIO):  # the transcripts lie beside the labels
         files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
         files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
         files = [path for path in files if path.stem in rows or not _is_other_table(path)]
+        if is_loose:  # among transcripts, a sound file is an interview's only by its id
+            known = {*rows, *(path.stem for path in files)} if files and reading.audio != "alone" else None
+            audio = {name: each for name, each in sounds.at(folder, reading).items() if not known or name in known}
     named = {name: _named_file(folder, file) for name, row in rows.items() if (file := row.texts("file")[0])}
+    for name, path in list(named.items()):
+        if path and sounds.is_sound(path):
+            audio = {other: each for other, each in audio.items() if other != path.stem or other in rows}
+            audio[name] = sounds.at(named.pop(name) or path, reading)[path.stem]
+    audio = {} if reading.audio == "never" else audio
+    reading = replace(reading, several=reading.several or len(audio) > 1)
     taken = {path.stem for path in named.values() if path and path.stem not in rows} | named.keys()
     texts = _parts(_table_in(folder, "utterances"), [path for path in files if path.stem not in taken], TEXT)
     texts |= {name: [File.at(path)] if path else [] for name, path in named.items()}
@@ -51,13 +64,14 @@ def read_folder(folder: Path, reading: Reading) -> Corpus:
         measures[VOICE] = _parts(_table_in(folder, "acoustics"), _files_in(folder, "acoustics"))
     if reading.tracks:
         measures["gaze"] = _parts(None, _files_in(folder, "gaze"))
-    audio = _audio(folder, reading, {*rows, *texts} if texts or measures.get(VOICE) else None)
 
     def read(name: str) -> Recording:
         if texts.get(name) == []:
             raise rows[name].error(0, f"`file` is {rows[name].texts('file')[0]!r}, which is not in {folder}")
         theirs = {track: _only(parts[name]) for track, parts in measures.items() if name in parts}
-        how = _as_row_says(rows[name], reading) if name in rows else reading
+        participant = rows[name].texts("participant")[0] if name in rows else None
+        how = replace(reading, participant=participant or reading.participant)
+        how = _as_row_says(rows[name], how) if name in rows and name in audio else how
         recording = assemble(name, _only(texts[name]) if name in texts else None, theirs, how, audio.get(name))
         if isinstance(theirs.get(VOICE), File) and recording.interview.acoustics:
             raise InputError(f"{theirs[VOICE].name}: found no header with `time`: this folder's files are frames")
@@ -91,20 +105,13 @@ def read_lone_file(path: Path, reading: Reading) -> Corpus:
     return Corpus(OWN, recordings)
 
 
-def _audio(folder: Path, reading: Reading, known: Collection[str] | None) -> dict[str, sounds.Sounds]:
-    """From `audio/`, or else from wherever they lie. Among other data, those must have a `known` id."""
-    if own := next((path for path in visible(folder) if path.name.lower() == "audio" and path.is_dir()), None):
-        return sounds.of_corpus(own)
-    found = {} if has_layout(folder) else sounds.at(folder, reading)
-    return {name: each for name, each in found.items() if known is None or name in known or reading.audio == "alone"}
-
-
 def _as_row_says(row: Table, reading: Reading) -> Reading:
-    given = row.texts("channel")[0].lower()
-    side = next((side for side in SIDES if given in (side, side[0])), None)
-    return replace(
-        reading, participant=row.texts("participant")[0] or reading.participant, channel=side or reading.channel
-    )
+    """Of an interview with audio, where a mistyped `channel` must not fall back to another."""
+    given = row.texts("channel")[0]
+    side = next((side for side in SIDES if given.lower() in (side, side[0])), None)
+    if given and not side:
+        raise row.error(0, f"`channel` is {given[:40]!r}: use left, right or a blank")
+    return replace(reading, channel=side or reading.channel)
 
 
 def _table_in(folder: Path, stem: str) -> File | None:

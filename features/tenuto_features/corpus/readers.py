@@ -11,7 +11,7 @@ from tenuto_features.corpus import daic, plain
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import Recording
 from tenuto_features.corpus.sources import Corpus
-from tenuto_features.speech.transcriber import Transcriber
+from tenuto_features.speech.transcriber import Transcriber, WorkerDiedError
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ def open_corpus(path: Path, reading: Reading, labelled: bool = True) -> Corpus:
     """A corpus in any layout, one DAIC interview, or a lone file."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if path.is_dir() and plain.has_layout(path):
+    if path.is_dir() and plain.has_layout(path, plain.WITHOUT_AUDIO):
         return plain.read_folder(path, reading)
     if interviews := daic.interviews_at(path):
         return daic.read_corpus(path, interviews, reading, labelled)
@@ -65,5 +65,5 @@ def each_of(
 def _or_error(name: str, step: Callable[[Any], T], given: object) -> T | InputError:
     try:
         return step(given)
-    except InputError as error:
+    except (InputError, WorkerDiedError) as error:
         return InputError(f"interview {name}: {error}")

@@ -18,11 +18,12 @@ class Reading:
     single_speaker: bool = False
     turns: File | None = None  # RTTM, or a timed transcript
     diarize: bool = False
+    several: bool = False  # whether there are several recordings, so that `turns` must name each
 
     # How much is wanted, since measures and audio are slow to read.
     voice: bool = True
     tracks: bool = False  # those besides the voice
     every_frame: bool = False  # and not just those of the participant's turns
-    # Audio is read if `needed` for words or voice that are wanted; `instead` of a corpus's own voice measures; `also`,
-    # beside them; or `alone`, to be transcribed, with speakers' names kept unless the participant is known.
-    audio: Literal["needed", "instead", "also", "alone"] = "needed"
+    # Audio is read `never`; if `needed` for words or voice that are wanted; `instead` of a corpus's own voice measures;
+    # `also`, beside them; or `alone`, to be transcribed, with speakers' names kept unless the participant is known.
+    audio: Literal["never", "needed", "instead", "also", "alone"] = "needed"

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,7 @@ from tenuto_features.corpus.reading import Reading
 from tenuto_features.formats.audio import SUFFIXES
 from tenuto_features.formats.files import MAX_TRANSCRIPT_BYTES, File, visible
 
+FOLDER = "audio"
 ZOOM_FOLDER = "audio record"
 # `audioJaneDoe11234567890`, `audio_only_16778240_Jane Doe` or `Audio only - Jane Doe`
 ZOOM_NAME = re.compile(r"audio[ _]only[ _-]+(?:\d+_)?(?P<old>.*\D.*)|audio(?P<new>[^\W\d_].*?)\d{8,11}", re.IGNORECASE)
@@ -38,9 +40,14 @@ def as_named(given: str, file_names: Sequence[str]) -> str:
     return given
 
 
-def of_corpus(folder: Path) -> dict[str, Sounds]:
+def of_corpus(corpus: Path) -> dict[str, Sounds]:
     """By id, from `audio/`, where a folder is one interview."""
-    entries = visible(folder)
+    entries = [
+        path
+        for folder in visible(corpus)
+        if folder.name.lower() == FOLDER and folder.is_dir()
+        for path in visible(folder)
+    ]
     found = [(path.stem, [path]) for path in entries if is_sound(path)]
     return _by_id([*found, *((path.name, _tracks_in(path)) for path in entries if path.is_dir())])
 
@@ -54,21 +61,26 @@ def is_sound(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and path.is_file()
 
 
-def _walk(folder: Path, reading: Reading, depth: int) -> Iterator[tuple[str, list[Path]]]:
-    """A folder is one interview if Zoom made it, or if a file in it is named for one of the speakers."""
+def is_interview(folder: Path, reading: Reading) -> bool:
+    """Whether it has a file for each speaker: Zoom made it, or a file in it is named for one of them."""
     tracks = _tracks_in(folder)
     names = [path.name for path in tracks]
     people = (PARTICIPANT, INTERVIEWER, reading.participant or PARTICIPANT, *reading.interviewers)
     named = {as_named(person, names) for person in people} & set(map(speaker_of, names))
-    if tracks and (
-        named or tracks[0].parent.name.lower() == ZOOM_FOLDER or all(ZOOM_NAME.fullmatch(p.stem) for p in tracks)
-    ):
-        yield (folder.parent if folder.name.lower() == ZOOM_FOLDER else folder).name, tracks
+    zoom = all(path.parent.name.lower() == ZOOM_FOLDER or ZOOM_NAME.fullmatch(path.stem) for path in tracks)
+    return len(tracks) > 1 and bool(named or zoom)
+
+
+def _walk(folder: Path, reading: Reading, depth: int) -> Iterator[tuple[str, list[Path]]]:
+    if is_interview(folder, reading):
+        yield (folder.parent if folder.name.lower() == ZOOM_FOLDER else folder).name, _tracks_in(folder)
         return
-    yield from ((path.stem, [path]) for path in tracks)
-    for path in visible(folder) if depth else ():
-        if path.is_dir():
-            yield from _walk(path, reading, depth - 1)
+    for path in visible(folder):
+        if is_sound(path):
+            yield path.stem, [path]
+        elif depth and path.is_dir():
+            with suppress(PermissionError):  # a drive's lost+found, say
+                yield from _walk(path, reading, depth - 1)
 
 
 def _tracks_in(folder: Path) -> list[Path]:

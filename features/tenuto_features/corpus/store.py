@@ -85,8 +85,8 @@ def write_recording(folder: Path, source: str, recording: Recording) -> Record:
 
 
 def _write_audio(path: Path, audio: Audio) -> str:
-    turns = json.dumps([[turn.speaker, turn.start, turn.end] for turn in audio.turns])
-    save_file(dict(audio.tracks), path, {"turns": turns})
+    turns = [[turn.speaker, turn.start, turn.end] for turn in audio.turns]
+    save_file(dict(audio.tracks), path, {"whose": json.dumps([turns, audio.single_speaker])})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -119,7 +119,8 @@ def read_audio(raw: Path, record: Record) -> Audio | None:
     if AUDIO not in record.hashes:
         return None
     with safe_open(path := raw / record.key / SOUND, "numpy") as file:
-        return Audio(load_file(path), tuple(Utterance("", *turn) for turn in json.loads(file.metadata()["turns"])))
+        turns, single_speaker = json.loads(file.metadata()["whose"])
+    return Audio(load_file(path), tuple(Utterance("", *turn) for turn in turns), single_speaker)
 
 
 def read_recording(raw: Path, record: Record) -> Recording:

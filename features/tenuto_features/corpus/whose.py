@@ -11,6 +11,7 @@ from tenuto_features.corpus.sounds import Sounds, as_named, speaker_of
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.formats import rttm
 from tenuto_features.formats.audio import RATE, Samples, count_channels, mixed, read_sound
+from tenuto_features.formats.files import File
 from tenuto_features.formats.transcripts import read_transcript
 from tenuto_features.speech.audio import SHARED, Audio
 from tenuto_features.speech.timeline import FRAME_RATE, runs
@@ -38,33 +39,26 @@ def plan(sounds: Sounds, said: Sequence[Utterance], reading: Reading) -> tuple[l
         return _speakers_of([file.name for file in files], reading), ()
     if channels == [2] and (side := reading.channel or (reading.participant or "").lower()) in SIDES:
         return [PARTICIPANT if each == side else INTERVIEWER for each in SIDES], ()
-    if source := reading.turns or sounds.turns:
-        turns = rttm.turns_of(source, files[0].path) if rttm.is_rttm(source) else read_transcript(source)
-        if not _are_timed(turns):
-            raise InputError(f"{source.name} gives no turn times: each utterance needs a start and an end")
-        return [], tuple(replace(turn, text="") for turn in _named(turns, reading))
-    if _are_timed(said) or reading.single_speaker or reading.diarize:
-        return [], ()
-    if reading.channel:
+    source = reading.turns or sounds.turns
+    turns = _turns_in(source, files[0], reading) if source else ()
+    timed = turns or (said if _are_timed(said) else ())
+    if reading.channel and not reading.single_speaker and len({turn.speaker for turn in timed}) < 2:
         raise InputError(f"{files[0].name} is not stereo, so it has no {reading.channel} channel")
-    return (list(SIDES) if channels == [2] and reading.audio == "alone" else []), ()
+    by_side = channels == [2] and reading.audio == "alone" and not (timed or reading.single_speaker or reading.diarize)
+    return (list(SIDES) if by_side else []), turns
 
 
 def read_audio(sounds: Sounds, said: Sequence[Utterance], reading: Reading) -> Audio:
-    """Where a transcript's times will say who speaks, the turns are left empty, since it may yet be corrected."""
+    """Turns that depend on a transcript are left to `with_turns`, since it may yet arrive, or be corrected."""
     speakers, turns = plan(sounds, said, reading)
     if len(sounds.files) > 1:
         return _separated(speakers, [mixed(read_sound(file)) for file in sounds.files], reading)
     channels = read_sound(sounds.files[0])
     if speakers:
         return _separated(speakers, channels, reading)
-    if not turns and _are_timed(said):
-        turns = _named(said, reading) if reading.audio == "alone" else ()
-    elif not turns and reading.single_speaker:
-        if len({utterance.speaker for utterance in said}) > 1:
-            raise InputError("a single speaker was declared, but the transcript has several, and no times")
-        turns = (Utterance("", PARTICIPANT, 0, len(channels[0]) / RATE),)
-    return Audio({SHARED: mixed(channels)}, turns)
+    if reading.audio == "alone" and not turns and _are_timed(said):
+        turns = _named(said, reading)
+    return Audio({SHARED: mixed(channels)}, turns, reading.single_speaker)
 
 
 def check(sounds: Sounds, reading: Reading) -> None:
@@ -78,11 +72,15 @@ def check(sounds: Sounds, reading: Reading) -> None:
 def with_turns(
     audio: Audio, said: Sequence[Utterance], reading: Reading, transcriber: Transcriber | None = None
 ) -> Audio:
-    """With turns from the transcript or the diarizer, if it has none yet."""
+    """With turns from the transcript, a declared single speaker or the diarizer, if it has none yet."""
     if audio.turns or not audio.is_shared:
         return audio
     if _are_timed(said):
         return replace(audio, turns=tuple(said))
+    if audio.single_speaker:
+        if len({utterance.speaker for utterance in said}) > 1:
+            raise InputError("a single speaker was declared, but the transcript has several, and no times")
+        return replace(audio, turns=(Utterance("", PARTICIPANT, 0, len(audio.tracks[SHARED]) / RATE),))
     if not (reading.diarize and transcriber):
         raise InputError(ASK)
     turns = transcriber.diarize(audio.tracks[SHARED])
@@ -93,6 +91,21 @@ def with_turns(
             "see who is with `tenuto transcribe --diarize --out DIR`, and give that transcript"
         )
     return replace(audio, turns=_named(turns, reading) if turns else ())
+
+
+def _turns_in(source: File, sound: File, reading: Reading) -> tuple[Utterance, ...]:
+    shared = reading.several and source is reading.turns
+    if rttm.is_rttm(source):
+        turns = rttm.turns_of(source, sound.path, by_name=shared)
+    elif shared:
+        raise InputError(
+            f"{source.name} is one recording's transcript, and there are several: give RTTM that names each"
+        )
+    elif not _are_timed(turns := read_transcript(source)):
+        raise InputError(f"{source.name} gives no turn times: each utterance needs a start and an end")
+    if not any(turn.speaker for turn in turns) and not reading.single_speaker:
+        raise InputError(f"{source.name} names no speakers: name them, or declare a single speaker if it has only one")
+    return tuple(replace(turn, text="") for turn in _named(turns, reading))
 
 
 def _speakers_of(file_names: Sequence[str], reading: Reading) -> list[str]:

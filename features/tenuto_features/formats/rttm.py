@@ -36,10 +36,10 @@ def read_rttm(file: File) -> dict[str, list[Utterance]]:
     return turns
 
 
-def turns_of(file: File, recording: PurePosixPath) -> list[Utterance]:
-    """Those under this recording's name, or the only ones that there are."""
+def turns_of(file: File, recording: PurePosixPath, by_name: bool = False) -> list[Utterance]:
+    """Those under this recording's name, or unless `by_name`, the only ones that there are."""
     turns = read_rttm(file)
-    for name in (recording.stem, recording.name, *(turns if len(turns) == 1 else ())):
+    for name in (recording.stem, recording.name, *(turns if len(turns) == 1 and not by_name else ())):
         if name in turns:
             return turns[name]
     raise InputError(f"{file.name} has no turns of {recording.stem}, only of {listed(turns)}")

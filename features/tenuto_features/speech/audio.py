@@ -17,6 +17,7 @@ PAST_THE_END = 0.1  # the share of turns that may be
 class Audio:
     tracks: Mapping[str, Samples]  # one for each speaker, or one in all
     turns: tuple[Utterance, ...] = ()  # with no text. Empty while a shared track's speakers are unknown
+    single_speaker: bool = False  # as the user declared
 
     @property
     def is_shared(self) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -9,18 +10,24 @@ from typing import Any, Self
 import numpy as np
 
 from tenuto_core.arrays import FloatArray
-from tenuto_core.errors import TenutoError
+from tenuto_core.errors import InputError, TenutoError
 from tenuto_core.interview import Utterance
 from tenuto_core.process import progress
 from tenuto_core.settings import TranscriberSettings
 from tenuto_core.workspace import Workspace
+from tenuto_features.formats.audio import RATE
 from tenuto_features.speech import environment
 
 LOG = "whisperx.log"
+PATIENCE, PATIENCE_A_SECOND = 3_600, 20  # seconds, and more for each second of sound, until it is taken to have hung
 
 
 class WorkerDiedError(TenutoError):
-    """It crashed or was killed. The next request starts another."""
+    """It crashed, hung or was killed. The next request starts another."""
+
+
+class UnavailableError(TenutoError):
+    """A model that the settings name cannot be had. No recording is at fault."""
 
 
 class Transcriber:
@@ -71,7 +78,9 @@ class Transcriber:
             self._worker = environment.start_worker(self._log)
         worker, line = self._worker, b""
         assert worker.stdin and worker.stdout
+        deadline = threading.Timer(PATIENCE + PATIENCE_A_SECOND * len(samples) / RATE, worker.kill)
         try:
+            deadline.start()
             with suppress(BrokenPipeError):
                 request = {"task": task, "samples": len(samples), "arguments": arguments}
                 worker.stdin.write(json.dumps(request).encode() + b"\n")
@@ -79,10 +88,11 @@ class Transcriber:
                 worker.stdin.flush()
                 line = worker.stdout.readline()
         finally:
+            deadline.cancel()
             if not line:  # after an interruption too, or its reply would be taken for the next recording's
                 self.close()
         if not line:
             raise WorkerDiedError(f"WhisperX stopped, perhaps for lack of memory: see {self._log}")
         if cause := (reply := json.loads(line)).get("unavailable"):
-            raise TenutoError(cause)
+            raise (InputError if task == "diarize" else UnavailableError)(cause)
         return reply

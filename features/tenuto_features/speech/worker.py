@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 import traceback
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,36 +34,55 @@ class UnavailableError(Exception):
 
 
 def transcribe(samples: Samples, model: str, language: str | None, aligners: dict[str, str]) -> Json:
-    """Chunks of up to 30 s, with the aligner's `fit`, and `marks`: pairs of a place in the text and its time."""
-    import whisperx
+    """Chunks of up to 30 s, with the aligner's `fit`, and `marks`: pairs of a place in the text and its time.
+
+    WhisperX judges the language by the first 30 s, even if they are silent. Here it is judged by the first batch of
+    speech, and WhisperX is handed back the voice detection and the encoding that this took.
+    """
+    import torch
 
     pipeline = _whisper(model)
-    detector = pipeline.vad_model
-    scores = detector({"waveform": detector.preprocess_audio(samples), "sample_rate": RATE})
-    voiced = detector.merge_chunks(
-        scores, CHUNK_SECONDS, pipeline._vad_params["vad_onset"], pipeline._vad_params["vad_offset"]
-    )
-    if not voiced:
-        return {"language": None, "chunks": []}
-    if not language:  # WhisperX would judge by the first 30 s, even if they are silent
-        speech = [
-            samples[int(start * RATE) : int(end * RATE)] for chunk in voiced[:30] for start, end in chunk["segments"]
-        ]
-        language = pipeline.detect_language(np.concatenate(speech)) if pipeline.model.model.is_multilingual else "en"
-    elif language not in pipeline.model.supported_languages:
+    whisper, detector, limits = pipeline.model, pipeline.vad_model, pipeline._vad_params
+    if language and language not in whisper.supported_languages:
         raise UnavailableError(f"{model} does not know the language `{language}`: correct transcriber.language")
-    with patch.object(detector, "vad_pipeline", lambda _: scores):
+    scores = detector({"waveform": detector.preprocess_audio(samples), "sample_rate": RATE})
+    if not (voiced := detector.merge_chunks(scores, CHUNK_SECONDS, limits["vad_onset"], limits["vad_offset"])):
+        return {"language": None, "chunks": []}
+    first = [samples[int(chunk["start"] * RATE) : int(chunk["end"] * RATE)] for chunk in voiced[:BATCH]]
+    encoded = [whisper.encode(torch.stack([pipeline.preprocess({"inputs": sound})["inputs"] for sound in first]))]
+    language = language or _language(whisper.model, encoded[0], list(map(len, first)))
+    encode = whisper.encode
+    with (
+        patch.object(detector, "vad_pipeline", lambda _: scores),
+        patch.object(whisper, "encode", lambda features: encoded.pop() if encoded else encode(features)),
+    ):
         chunks = pipeline.transcribe(samples, batch_size=BATCH, language=language)["segments"]
-    for chunk in chunks:
-        aligner = language in aligners and _aligner(aligners[language], language)
+    aligner = _aligner(aligners[language], language) if language in aligners else None
+    return {"language": language, "chunks": [chunk | _alignment(chunk, samples, aligner) for chunk in chunks]}
+
+
+def _language(model: Any, encoded: Any, lengths: list[int]) -> str:
+    if not model.is_multilingual:
+        return "en"
+    votes = defaultdict[str, float](float)
+    for ranking, length in zip(model.detect_language(encoded), lengths, strict=True):
+        for token, probability in ranking:
+            votes[token.strip("<|>")] += probability * length
+    return max(votes, key=votes.__getitem__)
+
+
+def _alignment(chunk: Json, samples: Samples, aligner: Any) -> Json:
+    import torch
+    import whisperx
+
+    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
         words = whisperx.align([chunk], *aligner, samples, _device())["word_segments"] if aligner else []
-        chunk["marks"], at, fits = [], 0, [word["score"] for word in words if "score" in word]
-        chunk["fit"] = sum(fits) / len(fits) if fits else None
-        for word in words:
-            if "start" in word and "end" in word and (found := chunk["text"].find(word["word"], at)) >= 0:
-                at = found + len(word["word"])
-                chunk["marks"] += [(found, word["start"]), (at, word["end"])]
-    return {"language": language, "chunks": chunks}
+    marks, at, fits = [], 0, [word["score"] for word in words if "score" in word]
+    for word in words:
+        if "start" in word and "end" in word and (found := chunk["text"].find(word["word"], at)) >= 0:
+            at = found + len(word["word"])
+            marks += [(found, word["start"]), (at, word["end"])]
+    return {"marks": marks, "fit": sum(fits) / len(fits) if fits else None}
 
 
 def load(_: Samples, model: str, aligners: dict[str, str]) -> Json:

@@ -33,7 +33,7 @@ def init(arguments: Namespace) -> None:
 def ingest(arguments: Namespace) -> None:
     from tenuto_features.corpus.ingest import ingest
 
-    reading = _reading(arguments)
+    reading = _reading(arguments, audio="never" if arguments.no_audio else "also")
     terms = {"scale": arguments.scale and arguments.scale.name}
     terms |= {"extractor": arguments.extractor, "licence": arguments.licence}
     ingested = asdict(ingest(Workspace.open(arguments.workspace), arguments.path, reading, arguments.source, **terms))
@@ -134,7 +134,12 @@ def predict(arguments: Namespace) -> None:
 
     load = cache(partial(tenuto.load, arguments.model, arguments.alias, arguments.workspace))
     voice = arguments.model == "risk"
-    reading = _reading(arguments, voice=voice, audio="instead" if voice and load().hears_audio else "needed")
+    reading = _reading(
+        arguments,
+        several=len(arguments.paths) > 1,
+        voice=voice,
+        audio="instead" if voice and load().hears_audio else "needed",
+    )
     corpora, answers, errors = [], [], []
     with transcriber_for(arguments.workspace) as transcriber:
         for path in arguments.paths:

@@ -29,6 +29,7 @@ def created(made: Json) -> str:
 def ingested(result: Json) -> str:
     summary = "{interviews} interviews in source {source}: {added} added, {changed} changed.".format(**result)
     kept = " Its other {kept} stay as they were.".format(**result) if result["kept"] else ""
+    kept += " The audio of {with_audio} is stored too.".format(**result) if result["with_audio"] else ""
     return "\n".join([summary + kept, *_findings(result["findings"])])
 
 

@@ -32,6 +32,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     ingest.add_argument("--scale", type=_scale, help="that the source is scored on; default: the workspace's")
     ingest.add_argument("--extractor", metavar="NAME", help="that measured the source's voices")
     ingest.add_argument("--licence", metavar="TEXT", help="the source's terms, shown with its models")
+    ingest.add_argument("--no-audio", action="store_true", help="store none of the corpus's recordings")
     _add_speakers(ingest)
     _add_audio(ingest, diarizes=False)
 

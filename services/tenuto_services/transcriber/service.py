@@ -12,12 +12,13 @@ from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.jobs import QUEUED, SCORING, TRANSCRIBING, Job, Jobs
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.recording import assemble
-from tenuto_features.speech.transcriber import Transcriber, WorkerDiedError
+from tenuto_features.speech.transcriber import Transcriber, UnavailableError, WorkerDiedError
 from tenuto_services.transcriber.keeper import LOCK
 from tenuto_serving import job_files
 
 POLL_SECONDS = 0.2
 IDLE_SECONDS = 900  # after which WhisperX gives its memory back
+RETRY_SECONDS = 30
 MAX_ATTEMPTS = 3
 
 
@@ -44,18 +45,22 @@ def work_on(jobs: Jobs, job: Job, transcriber: Transcriber) -> None:
     """An attempt is counted before it is made, so that a recording that kills the service cannot do so for ever."""
     if job.attempts >= MAX_ATTEMPTS:
         return jobs.fail(job, f"the transcriber stopped {MAX_ATTEMPTS} times on it, perhaps for lack of memory")
-    if not jobs.move(job, TRANSCRIBING, attempts=job.attempts + 1):
+    if not jobs.move(job, TRANSCRIBING, attempts=job.attempts + 1, outcome={}):
         return None
-    job, folder = replace(job, state=TRANSCRIBING), jobs.folder(job.id)
+    job, folder, names = replace(job, state=TRANSCRIBING), jobs.folder(job.id), list[str]()
     try:
         body, sounds = job_files.read_request(folder)
+        names = [file.name for file in sounds.files]
         job_files.write_heard(folder, assemble(job.id, None, {}, body.reading(), sounds).heard(transcriber))
         if jobs.move(job, SCORING) and not job.retain:
             job_files.delete_audio(folder)
     except WorkerDiedError:
         jobs.move(job, QUEUED)
+    except UnavailableError as error:
+        jobs.move(job, QUEUED, attempts=job.attempts, outcome={"waiting": str(error)})
+        time.sleep(RETRY_SECONDS)
     except TenutoError as error:
-        jobs.fail(job, str(error))
+        jobs.fail(job, _without(names, str(error)))
     except KeyboardInterrupt:
         jobs.move(job, QUEUED, attempts=job.attempts)
         raise
@@ -63,6 +68,13 @@ def work_on(jobs: Jobs, job: Job, transcriber: Transcriber) -> None:
         traceback.print_exc()
         jobs.fail(job, "the transcriber failed; its log has the cause")
     return None
+
+
+def _without(names: list[str], cause: str) -> str:
+    """The ledger keeps the cause, and a file's name may be a person's."""
+    for number, name in enumerate(names, 1):
+        cause = cause.replace(name, f"audio file {number}")
+    return cause
 
 
 def _yield_the_cpu() -> None:

@@ -13,6 +13,7 @@ from tenuto_core.interview import Utterance
 from tenuto_features.corpus.readers import read_interviews
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.formats.files import File
+from tenuto_features.speech.transcriber import WorkerDiedError
 
 TRACKS, TURNS = exchange()
 LOW, HIGH = TRACKS["participant"], TRACKS["interviewer"]
@@ -90,6 +91,7 @@ def test_a_file_for_each_speaker(tmp_path, names, reading):
         save(tmp_path / "meeting" / name, sound, 32_000)
     if "/" in names[0]:
         save(tmp_path / "meeting" / "audio1234567890.m4a", LOW + HIGH)
+        write(tmp_path / "meeting", {"chat.txt": "10:01 From Sam: hello"})
     assert is_the_participant_alone(interview := heard(tmp_path / "meeting", **reading))
     assert interview.id == "meeting"
 
@@ -106,6 +108,37 @@ def test_turn_times(tmp_path, name, text):
     assert is_the_participant_alone(heard(file, turns=File.of(name, text.encode()), participant="Sam"))
     with pytest.raises(InputError, match="say which speaker is the participant, of 'Lee', 'Sam'"):
         heard(file, turns=File.of(name, text.encode()))
+
+
+def test_one_recordings_turn_times_are_never_anothers(tmp_path):
+    for name in "ab":
+        save(tmp_path / f"{name}.wav", LOW + HIGH)
+    first, second = read_interviews(tmp_path, Reading(turns=File.of("t.rttm", rttm("a", TURNS).encode())), PitchNamer())
+    assert is_the_participant_alone(first) and "no turns of b" in str(second)
+    typed = File.of("t.csv", b"speaker,start,end,text\nparticipant,0,9,Hello.")
+    assert ["there are several" in str(each) for each in read_interviews(tmp_path, Reading(turns=typed))] == [True] * 2
+
+
+def test_labels_may_name_a_recording_and_must_spell_its_channel(tmp_path):
+    for name in ("first visit", "b"):
+        save(tmp_path / "audio" / f"{name}.wav", stereo(LOW, HIGH))
+    write(tmp_path, {"labels.csv": "id,file,channel\na,audio/first visit.wav,L\nb,,rigth"})
+    mistyped, named = read_interviews(tmp_path, Reading(channel="right"), PitchNamer())
+    assert named.id == "a" and is_the_participant_alone(named)
+    assert "`channel` is 'rigth'" in str(mistyped)
+
+
+def test_a_crash_of_whisperx_costs_one_recording(tmp_path):
+    class Crashing(PitchNamer):
+        def transcribe(self, samples):
+            if len(samples) < len(LOW) / 2:
+                raise WorkerDiedError("stopped")
+            return super().transcribe(samples)
+
+    for name, sound in {"a": LOW[:50_000], "b": LOW}.items():
+        save(tmp_path / f"{name}.wav", sound)
+    first, second = read_interviews(tmp_path, Reading(single_speaker=True), Crashing())
+    assert str(first) == "interview a: stopped" and is_the_participant_alone(second)
 
 
 def test_turn_times_beside_the_file_outrank_a_declared_single_speaker(tmp_path):
@@ -137,6 +170,8 @@ def test_a_single_speaker(tmp_path, sound, channel):
         ([LOW, HIGH], {}, "say whose speech it is"),
         (LOW + HIGH, {"channel": "left"}, "not stereo"),
         (LOW + HIGH, {"turns": File.of("t.txt", b"Sam: Hello.")}, "gives no turn times"),
+        (LOW + HIGH, {"turns": File.of("t.csv", b"start,end,text\n0,9,Hello.")}, "names no speakers"),
+        (LOW + HIGH, {"turns": File.of("t.rttm", b"SPEAKER a 1 0 9 <NA> <NA> <NA> <NA> <NA>")}, "names no speakers"),
     ],
 )
 def test_otherwise_it_asks(tmp_path, sound, reading, cause):

@@ -41,7 +41,11 @@ def run_experiment(
     points = [{"name": key, **r.model_dump()} for key, r in recipes.items() if (r.encoder, r.pooling) in embeddings]
     shortest = min(min(recipe.epochs, recipe.patience + 1) for recipe in recipes.values())
     pruning = Pruning("dev_mae", min(early.after, shortest), early.keep) if (early := experiment.stop_early) else None
-    data = {"encoders": encoders, "sources": sorted({example.source for example in examples})}
+    data = {
+        "transcripts": workspace.settings.transcripts,
+        "encoders": encoders,
+        "sources": sorted({example.source for example in examples}),
+    }
     settings = {"seeds": sorted(experiment.seeds), "stop_early": early and early.model_dump(), **data}
 
     with tracked(workspace, "severity", name, settings, (task, points), data_hash) as sweep:

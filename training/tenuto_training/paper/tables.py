@@ -46,7 +46,8 @@ def _notes(result: Json) -> list[str]:
     rows, counts = result["rows"], "{train} train, {dev} dev and {test} test".format(**result["interviews"])
     notes = [
         f"Mean \N{PLUS-MINUS SIGN} deviation over {len(result['seeds'])} seed(s), on {counts} interviews.",
-        f"Sources: {', '.join(result['sources'])}. Embedded by {', and by '.join(result['encoders'])}.",
+        f"Sources: {', '.join(result['sources'])}, with `transcripts: {result['transcripts']}`.",
+        f"Embedded by {', and by '.join(result['encoders'])}.",
         "NLL is in log space, of log(1 + points above the lowest score), unless `log_target` is false.",
         *changed(result["overrides"]),
     ]

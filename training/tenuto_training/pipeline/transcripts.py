@@ -23,7 +23,7 @@ from tenuto_features.corpus.sources import chosen, read_sources
 from tenuto_features.corpus.store import Record, read_audio, read_records
 from tenuto_features.corpus.whose import with_turns
 from tenuto_features.speech import environment
-from tenuto_features.speech.transcriber import Transcriber
+from tenuto_features.speech.transcriber import Transcriber, WorkerDiedError
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,16 @@ def _tasks(workspace: Workspace) -> Iterator[Task]:
         for key in ("transcripts", "voice"):
             if (value := getattr(settings, key)) != "original":
                 raise TenutoError(f"params.yaml: `{key}: {value}` needs audio, and no interview has any: ingest it")
-    code = workspace.report("features.sha256").read_text()
+    code = workspace.report("features.sha256").read_text(), environment.PINS.read_text()
     for record in recorded:
-        voice, again = (
-            record.source in risk - measured,
-            settings.transcripts == "whisperx" or not record.interview.utterances,
+        voice, again = record.source in risk - measured, settings.transcripts == "whisperx"
+        words = (
+            (again and record.source in severity) if record.interview.utterances else voice or record.source in severity
         )
-        if (words := again and (record.source in severity or (voice and not record.interview.utterances))) or voice:
+        if words or voice:
             name = _hash(fingerprint(record), words and settings.transcriber.model_dump(), voice, code)
-            yield Task(record, words, voice, workspace.private(STAGE) / record.key / f"heard-{name}.json")
+            folder = workspace.private(STAGE) / record.key / record.hashes[AUDIO][:24]
+            yield Task(record, words, voice, folder / f"heard-{name}.json")
 
 
 def _hear(workspace: Workspace, transcriber: RememberingTranscriber, task: Task) -> None:
@@ -88,13 +89,17 @@ def _hear(workspace: Workspace, transcriber: RememberingTranscriber, task: Task)
     given, audio = task.record.interview, read_audio(workspace.data("raw"), task.record)
     assert audio
     transcriber.folder = task.cached.parent
-    task.cached.parent.mkdir(parents=True, exist_ok=True)
+    if not task.cached.parent.exists():  # what was heard in a recording goes when it is replaced
+        shutil.rmtree(task.cached.parents[1], ignore_errors=True)
+        task.cached.parent.mkdir(parents=True)
     try:
         audio = with_turns(audio, given.utterances, Reading())
         heard = hear(given, audio, transcriber if task.words else None, task.voice)
         if not given.utterances:  # the audit looks for the questionnaire in the questions
             asked, _ = dialogue(audio, [INTERVIEWER], transcriber)
             heard = replace(heard, utterances=in_order([*heard.utterances, *asked]))
+    except WorkerDiedError as error:
+        raise TenutoError(f"interview {given.id}: {error}; run `train` again, or `tenuto exclude` it") from None
     except InputError as error:
         heard = replace(given, warnings=(f"unusable_audio: {error}",))
     for outdated in task.cached.parent.glob("heard-*"):
