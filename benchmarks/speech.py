@@ -154,7 +154,9 @@ def service(folder: Path, scratch: Path, workspace: Workspace) -> None:
             return timed(lambda: api.post("/v1/severity", json=TEXT | {"monitored": False}).raise_for_status())
 
         alone = {"single_speaker": "true"}
-        for seconds, channels, rounds in (5, 1, 1), (30, 1, 5), (240, 1, 2), (240, 2, 1):  # the first loads both
+        plain(path := interview(folder, scratch / "a.wav", 5))
+        print(f"loading WhisperX adds {timed(job, path, alone) - timed(job, path, alone):.0f} s")
+        for seconds, channels, rounds in (30, 1, 5), (240, 1, 2), (240, 2, 1):
             path, whose = (
                 interview(folder, scratch / "a.wav", seconds, channels),
                 alone if channels == 1 else {"channel": "left"},

@@ -29,10 +29,11 @@ def test_real_speech_is_transcribed_and_timed(real_data):
     assert jiwer.wer(list(texts.values()), [words(said[name]["utterances"]) for name in texts]) < 0.25
 
     grid = (folder / "spontaneous" / "cold_corpus.TextGrid").read_text()
-    spoken = [(word, float(start)) for start, word in re.findall(r'([\d.]+)\s+[\d.]+\s+"(\w.*)"', grid)]
-    openings = [(words([u]).split()[0], u["start"]) for u in said["cold_corpus"]["utterances"]]
-    on_time = [any(word == first and abs(start - at) < 0.2 for word, start in spoken) for first, at in openings]
-    assert sum(on_time) >= max(4, 0.7 * len(on_time))
+    spoken = re.findall(r'([\d.]+)\s+([\d.]+)\s+"(\w.*)"', grid)
+    openings = [(words([u])[:2], u["start"]) for u in said["cold_corpus"]["utterances"]]
+    assert len(openings) >= 4
+    for letters, at in openings:
+        assert any(f"{word} ".startswith(letters) and float(a) - 0.1 < at < float(b) for a, b, word in spoken)
 
     turns = read_rttm(File.at(folder / "ami_turns" / "debug.development.rttm"))["dev00"]
     assert {u["speaker"] for u in said["dev00"]["utterances"]} == {"MEE009", "MEE012"}
