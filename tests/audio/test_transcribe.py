@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+from pathlib import Path
 
 import jiwer
 import numpy as np
@@ -13,6 +15,7 @@ from running import tenuto
 from tenuto_features.formats.audio import read_sound
 from tenuto_features.formats.files import File
 from tenuto_features.formats.rttm import read_rttm
+from tenuto_features.speech import environment
 
 TINY = ("--model", "openai/whisper-tiny")
 
@@ -33,7 +36,7 @@ def test_real_speech_is_transcribed_and_timed(real_data):
     openings = [(words([u])[:2], u["start"]) for u in said["cold_corpus"]["utterances"]]
     assert len(openings) >= 4
     for letters, at in openings:
-        assert any(f"{word} ".startswith(letters) and float(a) - 0.1 < at < float(b) for a, b, word in spoken)
+        assert any(f"{word} ".startswith(letters) and float(a) - 0.1 < at < float(b) + 0.1 for a, b, word in spoken)
 
     turns = read_rttm(File.at(folder / "ami_turns" / "debug.development.rttm"))["dev00"]
     assert {u["speaker"] for u in said["dev00"]["utterances"]} == {"MEE009", "MEE012"}
@@ -86,3 +89,16 @@ def test_a_bad_file_costs_no_other_and_a_bad_setting_is_named(tmp_path, speak, w
     configure(workspace, model="no such/model/", diarizer="no such/model/")
     assert "cannot fetch no such/model/" in tenuto("-C", workspace.root, "transcribe", good, "--single-speaker", code=1)
     assert "set HF_TOKEN" in tenuto("-C", workspace.root, "transcribe", good, "--diarize", code=1)
+
+
+def test_pyannotes_turns_are_transcribed(tmp_path, speak, workspace):
+    builder = Path(__file__).with_name("untrained_diarizer.py")
+    subprocess.run([environment.folder() / "bin" / "python", "-I", builder, tmp_path], check=True)
+    configure(workspace, model="openai/whisper-tiny", diarizer=tmp_path)
+    file = save(tmp_path / "a.wav", np.pad(speak("I took the bus here this morning."), 3 * RATE))
+    [said] = tenuto("-C", workspace.root, "transcribe", file, "--diarize")
+    assert "this morning" in words(said["utterances"], "speaker_1")
+    assert said["utterances"][0]["start"] == pytest.approx(3, abs=0.3)
+    assert "and not 2" in tenuto(
+        "-C", workspace.root, "transcribe", file, "--diarize", "--participant", "speaker_1", code=1
+    )

@@ -25,23 +25,33 @@ class Transcript(BaseModel):
     segments: list[Segment] = Field(fail_fast=True)
 
 
+class Said(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False, extra="forbid"):
+    """With no other key, since other tools' `utterances` are timed in milliseconds."""
+
+    text: str
+    speaker: str | None = None
+    start: float | None = None
+    end: float | None = None
+
+
 class OwnTranscript(BaseModel):
-    utterances: list[Segment] = Field(fail_fast=True)
+    utterances: list[Said] = Field(fail_fast=True)
 
 
 def parse_whisper(text: str, name: str) -> list[Utterance]:
     """A segment's speaker is that of all its words: numerals have none of their own, and single words' are noisy."""
     if text.count("{") > MAX_OBJECTS:
         raise InputError(f"{name} is over the limit of {MAX_OBJECTS:,} segments and words")
-    if own := _own(text, name):
-        return [Utterance(each.text or "", each.speaker or "", each.start, each.end) for each in own.utterances]
+    is_own = '"utterances"' in text and '"segments"' not in text
     try:
+        if is_own:
+            return _own(text, name)
         document = f'{{"segments": {text}}}' if text.lstrip().startswith("[") else text
         segments = Transcript.model_validate_json(document).segments
     except ValidationError as error:
         fault = error.errors()[0]
-        cause = ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"])))
-        raise InputError(f"{name} is not Whisper's JSON: {cause}") from None
+        cause = ": ".join(filter(None, (".".join(map(str, fault["loc"][is_own:])), fault["msg"])))
+        raise InputError(f"{name} is not {'Tenuto' if is_own else 'Whisper'}'s JSON: {cause}") from None
     pieces = []
     for number, segment in enumerate(segments):
         if segment.text is None and segment.words is None:
@@ -51,12 +61,9 @@ def parse_whisper(text: str, name: str) -> list[Utterance]:
     return join_turns(pieces)
 
 
-def _own(text: str, name: str) -> OwnTranscript | None:
+def _own(text: str, name: str) -> list[Utterance]:
     """Its utterances are already whole, and are not joined."""
-    try:
-        found = TypeAdapter(list[OwnTranscript]).validate_json(text if text.lstrip().startswith("[") else f"[{text}]")
-    except ValidationError:
-        return None
-    if len(found) > 1:
+    found = TypeAdapter(list[OwnTranscript]).validate_json(text if text.lstrip().startswith("[") else f"[{text}]")
+    if len(found) != 1:
         raise InputError(f"{name} holds several transcripts: write a file for each, with `transcribe --out DIR`")
-    return next(iter(found), None)
+    return [Utterance(each.text, each.speaker or "", each.start, each.end) for each in found[0].utterances]

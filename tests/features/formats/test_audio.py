@@ -115,3 +115,12 @@ def test_tenutos_own_transcript_is_read_as_it_was_written(wrapped):
     said = '{"speaker": "left", "start": 0, "end": 1, "text": "Hm."}, {"speaker": "left", "start": 1, "text": "No."}'
     text = wrapped.format(f'{{"id": "a", "utterances": [{said}], "warnings": []}}')
     assert [u.text for u in read_transcript(File.of("a.json", text.encode()))] == ["Hm.", "No."]
+
+
+@pytest.mark.parametrize(
+    ("said", "key"),
+    [('"speaker": "A"', "text"), ('"text": "", "end": NaN', "end"), ('"text": "", "words": []', "words")],
+)
+def test_a_fault_in_it_is_named(said, key):
+    with pytest.raises(InputError, match=f"not Tenuto's JSON: utterances.0.{key}"):
+        read_transcript(File.of("a.json", f'{{"utterances": [{{{said}}}]}}'.encode()))
