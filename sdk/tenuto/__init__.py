@@ -4,6 +4,7 @@ Imports are late throughout, so that `tenuto --help` does not wait for torch or 
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -39,6 +40,7 @@ def read_interview(
     from tenuto.speech import transcriber_for
     from tenuto_features.corpus.readers import read_interviews
     from tenuto_features.corpus.reading import Reading
+    from tenuto_features.corpus.sounds import is_sound
     from tenuto_features.formats.files import File
 
     if channel not in (None, "left", "right"):
@@ -57,8 +59,9 @@ def read_interview(
         tracks=tracks,
         audio="instead" if from_audio else "needed",
     )
-    with transcriber_for(workspace) as transcriber:
-        [first] = read_interviews(Path(path).expanduser(), reading, transcriber, only_one=True)
+    path = Path(path).expanduser()
+    with transcriber_for(workspace) if path.is_dir() or is_sound(path) else nullcontext() as transcriber:
+        [first] = read_interviews(path, reading, transcriber, only_one=True)
     if isinstance(first, InputError):
         raise first
     return first

@@ -12,6 +12,7 @@ from running import TENUTO, client, eventually, serving, stop, tenuto
 from tenuto.demo.corpus import TOPICS
 from tenuto_core import process, versioning
 from tenuto_core.workspace import Workspace
+from tenuto_features.speech import environment
 from tenuto_training.registry import Registry
 
 SAD = {"utterances": [{"text": text} for _, unwell in TOPICS.values() for text in unwell]}
@@ -38,6 +39,14 @@ def root(tmp_path_factory):
         assert stop(child, child.terminate) == 130
     assert [model["status"] for model in tenuto("-C", root, "train")] == ["registered", "registered"]
     return root
+
+
+def services(state):
+    return {
+        "serving": state,
+        "registry": state,
+        "transcriber": state if environment.is_installed() else "not installed",
+    }
 
 
 def runs(root, model):
@@ -119,6 +128,6 @@ def test_serving_follows_promotions_and_ends_on_ctrl_c(root):
             assert answer["reasons"][0].startswith(reason)
         wrong = api.post("/v1/risk", json={"acoustics": {"channels": ["F0"], "rows": [[1]]}})
         assert (wrong.status_code, "missing: pitch" in wrong.text) == (422, True)
-        assert tenuto("-C", root, "status")["services"] == {"serving": "up", "registry": "up"}
-    assert tenuto("-C", root, "status")["services"] == {"serving": "down", "registry": "down"}
+        assert tenuto("-C", root, "status")["services"] == services("up")
+    assert tenuto("-C", root, "status")["services"] == services("down")
     assert not any(b"hopeless" in path.read_bytes() for path in root.glob(".tenuto/**/*") if path.is_file())

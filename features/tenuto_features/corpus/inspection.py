@@ -12,6 +12,7 @@ from tenuto_core.interview import PARTICIPANT, Utterance
 from tenuto_features.corpus import daic
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import read_said
+from tenuto_features.corpus.sounds import is_sound
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.formats.files import File
 from tenuto_features.formats.frames import is_frames, read_frames
@@ -20,6 +21,8 @@ from tenuto_features.voice import Frames
 
 def inspect(path: Path, reading: Reading) -> dict[str, Any]:
     """A transcript's utterances, with speakers as it names them, or a summary of a file of frames."""
+    if is_sound(path):
+        raise InputError(f"{path} is a recording: `tenuto transcribe` shows how one is heard")
     file = daic.transcript_of(path) or File.at(path)
     if is_frames(file):
         return _summary(read_frames(file))

@@ -38,23 +38,12 @@ def label_rows(folder: Path) -> dict[str, Table]:
 
 
 def read_folder(folder: Path, reading: Reading) -> Corpus:
-    rows, files = label_rows(folder), _files_in(folder, "transcripts")
-    audio, is_loose = sounds.of_corpus(folder), not has_layout(folder)
-    if is_loose and sounds.is_interview(folder, reading):  # whose `chat.txt` is no transcript
-        audio = sounds.at(folder, reading)
-    elif not has_layout(folder, WITHOUT_AUDIO):  # the transcripts lie beside the labels
-        files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
-        files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
-        files = [path for path in files if path.stem in rows or not _is_other_table(path)]
-        if is_loose:  # among transcripts, a sound file is an interview's only by its id
-            known = {*rows, *(path.stem for path in files)} if files and reading.audio != "alone" else None
-            audio = {name: each for name, each in sounds.at(folder, reading).items() if not known or name in known}
+    rows = label_rows(folder)
     named = {name: _named_file(folder, file) for name, row in rows.items() if (file := row.texts("file")[0])}
-    for name, path in list(named.items()):
-        if path and sounds.is_sound(path):
-            audio = {other: each for other, each in audio.items() if other != path.stem or other in rows}
-            audio[name] = sounds.at(named.pop(name) or path, reading)[path.stem]
-    audio = {} if reading.audio == "never" else audio
+    recorded = {name: path for name, path in named.items() if path and sounds.is_sound(path)}
+    named = {name: path for name, path in named.items() if name not in recorded}
+    files = _transcript_files(folder, rows, reading)
+    audio = _audio(folder, rows, recorded, files, reading)
     reading = replace(reading, several=reading.several or len(audio) > 1)
     taken = {path.stem for path in named.values() if path and path.stem not in rows} | named.keys()
     texts = _parts(_table_in(folder, "utterances"), [path for path in files if path.stem not in taken], TEXT)
@@ -103,6 +92,30 @@ def read_lone_file(path: Path, reading: Reading) -> Corpus:
         text, voice = (part, {}) if is_text else (None, {VOICE: part})
         recordings[name] = partial(assemble, name, text, voice, reading)
     return Corpus(OWN, recordings)
+
+
+def _transcript_files(folder: Path, ids: Collection[str], reading: Reading) -> list[Path]:
+    """Those in `transcripts/`, or else beside the labels. In a folder from Zoom, `chat.txt` is none."""
+    if has_layout(folder, WITHOUT_AUDIO) or sounds.is_interview(folder, reading):
+        return _files_in(folder, "transcripts")
+    files = [path for path in visible(folder) if path.suffix.lower() in transcripts.SUFFIXES and path.is_file()]
+    files = [path for path in files if not path.name.lower().startswith(NOT_INTERVIEWS)]
+    return [path for path in files if path.stem in ids or not _is_other_table(path)]
+
+
+def _audio(
+    folder: Path, ids: Collection[str], named: Mapping[str, Path], texts: Collection[Path], reading: Reading
+) -> dict[str, sounds.Sounds]:
+    """From `audio/`, or else from wherever they lie, and those that the labels name."""
+    if reading.audio == "never":
+        return {}
+    found = sounds.of_corpus(folder) if has_layout(folder) else sounds.at(folder, reading)
+    if texts and not has_layout(folder) and reading.audio != "alone":  # among transcripts, only its id makes it theirs
+        known = {*ids, *(path.stem for path in texts)}
+        found = {name: each for name, each in found.items() if name in known}
+    taken = {path.stem for path in named.values()} - set(ids)
+    found = {name: each for name, each in found.items() if name not in taken}
+    return found | {name: sounds.at(path, reading)[path.stem] for name, path in named.items()}
 
 
 def _as_row_says(row: Table, reading: Reading) -> Reading:

@@ -72,9 +72,9 @@ def _participant(
 
 
 def _find(given: str, speakers: Collection[str]) -> str:
-    """A name may be given without its suffix, if only one speaker has that name."""
+    """A name may be given without its suffix, or with the spaces that Zoom drops, if only one speaker has it."""
     name = _name(given)
-    longer = [speaker for speaker in speakers if SUFFIX.sub("", speaker) == name]
+    longer = [speaker for speaker in speakers if name == SUFFIX.sub("", speaker) or name.replace(" ", "") == speaker]
     return longer[0] if name not in speakers and len(longer) == 1 else name
 
 

@@ -54,7 +54,7 @@ class Staging:
         try:
             stored = replace(store.read_recording(self.raw, earlier), audio=store.read_audio(self.raw, earlier))
             recording = self.corpus.recordings[name]().over(stored)
-            losses = [*recording.losses, *recording.interview.warnings, *_unusable_audio(recording)]
+            losses = [*recording.losses, *recording.interview.warnings, *_audio_troubles(recording)]
             record = store.write_recording(self.scratch / earlier.key, self.source, recording)
         except InputError as error:
             return _with_fault(earlier, "files", "unreadable"), [("error", str(error))]
@@ -74,7 +74,7 @@ class Staging:
         return [Finding("missing_data", "warning", names, message)] if names else []
 
 
-def _unusable_audio(recording: Recording) -> list[str]:
+def _audio_troubles(recording: Recording) -> list[str]:
     """Audio that cannot be used is stored with the rest, in case a timed transcript follows. Alone, it is refused."""
     try:
         if recording.audio:
@@ -83,7 +83,7 @@ def _unusable_audio(recording: Recording) -> list[str]:
         if not (recording.interview.utterances or recording.interview.acoustics):
             raise
         return [f"unusable_audio: {error}"]
-    return []
+    return list(recording.audio.warnings) if recording.audio else []
 
 
 def _with_fault(record: Record, part: str, code: str | None) -> Record:

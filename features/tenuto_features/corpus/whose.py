@@ -21,9 +21,10 @@ SIDES: tuple[Channel, ...] = get_args(Channel)
 MAX_FILES = 6
 MAX_UNCLAIMED = 0.15  # of the loud frames
 ASK = (
-    "say whose speech it is: give the participant's stereo channel (--channel), a file for each speaker, turn times "
-    "(--turns, or a timed transcript), --single-speaker if no one else is heard, or --diarize"
+    "say whose speech it is, with `channel` (the participant's, in stereo), `turns` (RTTM or a timed transcript), "
+    "a file for each speaker, `single_speaker` or `diarize`; on the command line, as in --channel or --single-speaker"
 )
+RENAMED = "other_name: the RTTM file names another recording: check that the turns are this one's"
 DIARIZED = ("speaker_1", "speaker_2")
 
 
@@ -37,7 +38,10 @@ def plan(sounds: Sounds, said: Sequence[Utterance], reading: Reading) -> tuple[l
     channels = [count_channels(file) for file in files]
     if len(files) > 1:
         return _speakers_of([file.name for file in files], reading), ()
-    if channels == [2] and (side := reading.channel or (reading.participant or "").lower()) in SIDES:
+    named = (reading.participant or "").lower()
+    if reading.channel and named in SIDES and named != reading.channel:
+        raise InputError(f"participant: it is {named}, and the participant's channel is {reading.channel}: give one")
+    if channels == [2] and (side := reading.channel or named) in SIDES:
         return [PARTICIPANT if each == side else INTERVIEWER for each in SIDES], ()
     source = reading.turns or sounds.turns
     turns = _turns_in(source, files[0], reading) if source else ()
@@ -58,7 +62,9 @@ def read_audio(sounds: Sounds, said: Sequence[Utterance], reading: Reading) -> A
         return _separated(speakers, channels, reading)
     if reading.audio == "alone" and not turns and _are_timed(said):
         turns = _named(said, reading)
-    return Audio({SHARED: mixed(channels)}, turns, reading.single_speaker)
+    source = reading.turns or sounds.turns
+    renamed = source and rttm.is_rttm(source) and not rttm.lists(source, sounds.files[0].path)
+    return Audio({SHARED: mixed(channels)}, turns, reading.single_speaker and not turns, (RENAMED,) if renamed else ())
 
 
 def check(sounds: Sounds, reading: Reading) -> None:

@@ -43,3 +43,7 @@ def turns_of(file: File, recording: PurePosixPath, by_name: bool = False) -> lis
         if name in turns:
             return turns[name]
     raise InputError(f"{file.name} has no turns of {recording.stem}, only of {listed(turns)}")
+
+
+def lists(file: File, recording: PurePosixPath) -> bool:
+    return bool({recording.stem, recording.name} & read_rttm(file).keys())

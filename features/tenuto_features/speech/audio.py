@@ -10,7 +10,7 @@ from tenuto_features.speech.timeline import Mask, count_frames, mask_of, widened
 
 SHARED = "shared"  # the name of a track that everyone is on
 MARGIN = 0.15  # seconds that turn times may be out by
-PAST_THE_END = 0.1  # the share of turns that may be
+LATE, PAST_THE_END = 3, 0.1  # seconds past the recording's end, and the share of turns that may end later still
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,7 @@ class Audio:
     tracks: Mapping[str, Samples]  # one for each speaker, or one in all
     turns: tuple[Utterance, ...] = ()  # with no text. Empty while a shared track's speakers are unknown
     single_speaker: bool = False  # as the user declared
+    warnings: tuple[str, ...] = ()  # of how it was read; they are not stored
 
     @property
     def is_shared(self) -> bool:
@@ -35,7 +36,7 @@ class Audio:
         if not self.is_shared:
             return samples, theirs
         seconds = len(samples) / RATE
-        if sum((turn.start or 0) > seconds for turn in self.turns) > PAST_THE_END * len(self.turns):
+        if sum((turn.end or 0) > seconds + LATE for turn in self.turns) > PAST_THE_END * len(self.turns):
             raise InputError(
                 f"the turn times run to {max(turn.end or 0 for turn in self.turns):.0f} s, and the recording ends at "
                 f"{seconds:.0f} s: check that it is whole, and that they are its own, in seconds"

@@ -29,14 +29,19 @@ def hear(interview: Interview, audio: Audio, transcriber: Transcriber | None, vo
     if extracting:
         frames = extracting.result()
         acoustics = extractor.measure(frames, extractor.stretches(frames, said))
-    return replace(interview, utterances=utterances, acoustics=acoustics, warnings=(*interview.warnings, *warnings))
+    return replace(
+        interview,
+        utterances=utterances,
+        acoustics=acoustics,
+        warnings=(*interview.warnings, *audio.warnings, *warnings),
+    )
 
 
 def dialogue(
     audio: Audio, speakers: Sequence[str], transcriber: Transcriber
 ) -> tuple[tuple[Utterance, ...], list[str]]:
     """What each of these said, and warnings."""
-    utterances, warnings = list[Utterance](), list[str]()
+    utterances, warnings = list[Utterance](), list(audio.warnings)
     for speaker in speakers:
         voice = audio.voice(speaker)
         said, troubles = transcribe(*voice, transcriber)

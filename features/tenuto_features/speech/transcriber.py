@@ -74,7 +74,7 @@ class Transcriber:
     def _ask(self, task: str, samples: FloatArray, arguments: dict[str, Any]) -> Any:
         if not self._worker:
             environment.install()
-            progress(f"starting WhisperX with {self.settings.model}, which is downloaded on first use")
+            progress(f"starting WhisperX with {self.settings.model}; the first start takes minutes")
             self._worker = environment.start_worker(self._log)
         worker, line = self._worker, b""
         assert worker.stdin and worker.stdout

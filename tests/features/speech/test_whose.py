@@ -151,8 +151,16 @@ def test_speech_that_overlaps_another_turn_is_left_out(tmp_path):
     assert is_the_participant_alone(heard(save(tmp_path / "a.wav", LOW + HIGH)))
 
 
-def test_turn_times_of_a_longer_recording_are_refused(tmp_path):
-    write(tmp_path, {"a.rttm": rttm("a", [(who, 1000 * start, 1000 * end) for who, start, end in TURNS])})
+def test_turn_times_under_another_name_are_used_with_a_warning(tmp_path):
+    interview = heard(save(tmp_path / "a.wav", LOW + HIGH), turns=File.of("t.rttm", rttm("b", TURNS).encode()))
+    assert is_the_participant_alone(interview) and interview.warnings[0].startswith("other_name")
+
+
+@pytest.mark.parametrize(
+    "turns", [[(who, 1000 * a, 1000 * b) for who, a, b in TURNS], [("participant", 0, 2), ("interviewer", 2, 600)]]
+)
+def test_turn_times_of_a_longer_recording_are_refused(tmp_path, turns):
+    write(tmp_path, {"a.rttm": rttm("a", turns)})
     with pytest.raises(InputError, match="the recording ends at 15 s"):
         heard(save(tmp_path / "a.wav", LOW + HIGH))
 
@@ -169,6 +177,7 @@ def test_a_single_speaker(tmp_path, sound, channel):
         (LOW + HIGH, {"participant": "Sam"}, "say whose speech it is"),
         ([LOW, HIGH], {}, "say whose speech it is"),
         (LOW + HIGH, {"channel": "left"}, "not stereo"),
+        ([LOW, HIGH], {"channel": "left", "participant": "Right"}, "give one"),
         (LOW + HIGH, {"turns": File.of("t.txt", b"Sam: Hello.")}, "gives no turn times"),
         (LOW + HIGH, {"turns": File.of("t.csv", b"start,end,text\n0,9,Hello.")}, "names no speakers"),
         (LOW + HIGH, {"turns": File.of("t.rttm", b"SPEAKER a 1 0 9 <NA> <NA> <NA> <NA> <NA>")}, "names no speakers"),
@@ -208,6 +217,8 @@ def test_a_transcript_keeps_the_names_until_the_participant_is_known_and_is_neve
     ] * 4
     [known] = transcripts(file, Reading(channel="left", audio="alone"), PitchNamer(), None)
     assert [u["speaker"] for u in known["utterances"]] == ["interviewer", "participant"] * 4
+    (out / "zoom.json").write_text((out / "a.json").read_text().replace('"left"', '"SamRay"'))
+    assert len(heard(out / "zoom.json", participant="Sam Ray").turns) == 4
     assert heard(out / "a.json", participant="left").turns == heard(file, channel="left").turns
     [again] = transcripts(file, Reading(audio="alone"), PitchNamer(), out)
     assert "a.json is kept" in str(again)

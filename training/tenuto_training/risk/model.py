@@ -82,7 +82,7 @@ class RiskModel:
         """There is no trajectory: an entropy needs many utterances."""
         config, acoustics = self._config, interview.acoustics
         if acoustics is None:
-            return Prediction(reasons={"no_voice": "the interview has no acoustics"})
+            return Prediction(reasons={"no_voice": "; ".join(["the interview has no acoustics", *interview.warnings])})
         rows = self._in_order(acoustics)
         rows = rows[is_measured(rows)]
         if len(rows) < config["min_utterances"]:
@@ -93,9 +93,12 @@ class RiskModel:
             return Prediction(reasons={"too_long": words})
         values = self._features(thinned(rows, config["max_utterances"]))
         if not self._classifier.familiar(values):
-            words = (
-                "the voice is far from those trained on: look for constant or missing channels, other units, or padding"
+            causes = (
+                "another microphone or room"
+                if acoustics.extractor == EXTRACTOR
+                else "constant or missing channels, other units, or padding"
             )
+            words = f"the voice is far from those trained on: look for {causes}"
             return Prediction(reasons={"unfamiliar_voice": words})
 
         probability = float(expit(self._classifier.logits(values)))
