@@ -109,8 +109,9 @@ def _audio(
     """From `audio/`, or else from wherever they lie, and those that the labels name."""
     if reading.audio == "never":
         return {}
-    found = sounds.of_corpus(folder) if has_layout(folder) else sounds.at(folder, reading)
-    if texts and not has_layout(folder) and reading.audio != "alone":  # among transcripts, only its id makes it theirs
+    laid_out = has_layout(folder)
+    found = sounds.of_corpus(folder) if laid_out else sounds.at(folder, reading)
+    if texts and not laid_out and reading.audio != "alone":  # among transcripts, only its id makes it theirs
         known = {*ids, *(path.stem for path in texts)}
         found = {name: each for name, each in found.items() if name in known}
     taken = {path.stem for path in named.values()} - set(ids)

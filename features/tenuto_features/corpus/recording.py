@@ -48,11 +48,11 @@ class Recording:
 
     def heard(self, transcriber: Transcriber | None) -> Interview:
         """Aligned, and with what it lacks taken from its audio."""
+        interview = self.aligned()
         if not self.audio:
-            return self.aligned()
+            return interview
         from tenuto_features.speech.hearing import hear
 
-        interview = self.aligned()
         try:
             audio = with_turns(self.audio, interview.utterances, self.reading, transcriber)
             return hear(interview, audio, None if interview.utterances else transcriber, self.reading.voice)
@@ -62,7 +62,7 @@ class Recording:
             return replace(interview, warnings=(f"unusable_audio: {error}",))
 
     def over(self, stored: "Recording") -> "Recording":
-        """With the words, the measures or the audio of the stored version, where this one brings none."""
+        """With the words or the measures of the stored version, where this one brings none."""
         words = self if self.interview.utterances else stored
         voice = self if VOICE in self.frames or self.interview.acoustics else stored
         acoustics, frames = voice.interview.acoustics, {**stored.frames, **self.frames}
@@ -73,7 +73,7 @@ class Recording:
         if acoustics and voice is not words:  # these two have not met before
             acoustics = _participant_rows(acoustics, words.interview.utterances)
         interview = replace(self.interview, utterances=words.interview.utterances, acoustics=acoustics)
-        return replace(words, interview=interview, frames=frames, losses=self.losses, audio=self.audio or stored.audio)
+        return replace(words, interview=interview, frames=frames, losses=self.losses, audio=self.audio)
 
 
 def assemble(

@@ -52,8 +52,8 @@ class Staging:
         if name not in self.corpus.recordings:
             return earlier, []
         try:
-            stored = replace(store.read_recording(self.raw, earlier), audio=store.read_audio(self.raw, earlier))
-            recording = self.corpus.recordings[name]().over(stored)
+            recording = self.corpus.recordings[name]().over(store.read_recording(self.raw, earlier))
+            recording = replace(recording, audio=recording.audio or store.read_audio(self.raw, earlier))
             losses = [*recording.losses, *recording.interview.warnings, *_audio_troubles(recording)]
             record = store.write_recording(self.scratch / earlier.key, self.source, recording)
         except InputError as error:

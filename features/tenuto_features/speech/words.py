@@ -19,7 +19,7 @@ GAP = 50  # frames of silence, at most, in place of what is cut out
 SHORTEST = 20  # frames
 # A title goes with its name, so that its full stop ends no sentence. Scripts with no spaces break at punctuation.
 WORD = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|St|Prof)\. )?[^\s\u3002\uff0c\uff01\uff1f]+[\u3002\uff0c\uff01\uff1f]*")
-NO_SPEECH = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|[\u266a\u266b]")  # as in "(wind blowing)"
+NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|[\u266a\u266b]")  # as in "(wind blowing)"
 # Past these, a decoding has failed: Whisper doubted it, or it is a loop, or the aligner cannot hear its letters.
 MIN_LOG_PROBABILITY, MAX_COMPRESSION, MIN_FIT = -0.8, 2.4, 0.4
 MOSTLY = 0.5
@@ -65,7 +65,7 @@ def _clear(chunks: list[Any]) -> tuple[list[Any], list[str]]:
 
 def _words(chunk: Any, places: FloatArray, spans: FloatArray) -> Iterator[Utterance]:
     """At their times in the recording. A word that was not aligned is placed between those that were."""
-    text = NO_SPEECH.sub(lambda note: " " * len(note[0]), chunk["text"])
+    text = NOTE.sub(lambda note: " " * len(note[0]), chunk["text"])
     ends = (len(text) - len(text.lstrip()), chunk["start"]), (len(text), chunk["end"])
     characters, times = zip(*chunk["marks"] or ends, strict=True)
     middles = (places[:-1] + spans[:-1, 1] - spans[:-1, 0] + places[1:]) / 2  # of the gaps between spans
