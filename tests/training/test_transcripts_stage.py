@@ -167,6 +167,11 @@ def test_bad_audio_costs_no_transcript_and_the_audit_names_it(workspace, tmp_pat
     )
 
 
+def test_declined_audio_is_not_stored_from_a_lone_file_either(workspace, tmp_path):
+    result = ingest(workspace, two_channels(tmp_path, "a.wav", 0), Reading(channel="left", audio="never"))
+    assert (result.interviews, list(workspace.data("raw").rglob("*.safetensors"))) == (0, [])
+
+
 def test_one_recording_under_two_ids_is_an_error(workspace, tmp_path):
     for name in ("a.wav", "b.wav"):
         two_channels(tmp_path / "c", name, 0)

@@ -83,6 +83,7 @@ def assemble(
     said, corrections = read_said(transcript) if transcript else ([], ())
     if transcript and not said:
         raise InputError(f"{transcript.name} has no utterances")
+    sounds = None if reading.audio == "never" else sounds
     if sounds and reading.audio == "alone":
         return Recording(Interview(name), audio=read_audio(sounds, said, reading), reading=reading)
     if sounds and reading.audio == "instead":
