@@ -26,6 +26,7 @@ features:
 severity:
   sources: []  # that it trains on; empty takes them all
   min_words: 5  # abstain on less speech than this
+  max_sd: null  # abstain as too uncertain above this deviation, in points
   folds: 5
   seeds: [0, 1]
   epochs: 40
@@ -40,6 +41,7 @@ severity:
 risk:
   sources: []
   min_utterances: 8  # abstain on fewer than this, or than the shortest interview trained on
+  min_confidence: null  # abstain as too uncertain unless one label is this likely, as in 0.7
   bins: 10
   specificity: 0.8  # of the flag, out of fold
   folds: 5
@@ -47,3 +49,29 @@ risk:
   grid:
     besides_entropy: [none, pooled]  # or recurrence: biomarkers to add, if they do better out of fold
     c: [0.01, 0.1, 1.0]  # inverse strength of the penalty
+
+gate:
+  sources: []  # whose test people judge a version; empty takes the model's own
+  min_people: 20  # with fewer, a replacement cannot pass
+  min_subgroup: 30  # people; a smaller subgroup is reported, and never blocks
+  margins:  # by how much a challenger may be worse
+    crps: 0.25  # severity, in points
+    error: 0.5  # severity's mean absolute error, in points
+    coverage: 0.1  # the shortfall of severity's central 90%
+    brier: 0.02  # risk
+    risk_error: 0.1  # the share of wrong flags
+    risk_calibration: 0.05  # risk's Brier score, over the one that its probabilities promise
+    seconds: 1.0  # to score an interview
+
+serving:  # read when `tenuto up` starts
+  retain: false  # whether a request that does not say has its input stored
+  requests_per_second: 200  # of each key, with bursts of a second's worth
+  queue: 32  # requests under way on each route; one more gets a 503
+  timeout_seconds: 30  # for a JSON body to arrive, and for a model to answer
+  live_minutes: 60  # of silence, after which a live interview ends
+  max_live: 1000  # live interviews at once
+  replicas:  # each scales between its `min` and `max`
+    api: {min: 1, max: 1}
+    severity: {min: 1, max: 1}
+    risk: {min: 1, max: 1}
+    target_requests: 4  # under way in each, above which one is added

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 MODELS = ("severity", "risk")
+TOO_UNCERTAIN = "too_uncertain"  # the one abstention that still has drift signals
 
 
 @dataclass(frozen=True)

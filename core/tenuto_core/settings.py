@@ -3,7 +3,7 @@
 import difflib
 import itertools
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +15,7 @@ from pydantic import (
     PlainValidator,
     PositiveFloat,
     PositiveInt,
+    StrictBool,
     ValidationError,
     model_validator,
 )
@@ -79,6 +80,7 @@ class SeverityGrid(Grid):
 class SeveritySettings(Section):
     sources: list[str]
     min_words: PositiveInt
+    max_sd: PositiveFloat | None
     folds: Folds
     seeds: Choices[NonNegativeInt]
     epochs: PositiveInt
@@ -95,11 +97,57 @@ class RiskGrid(Grid):
 class RiskSettings(Section):
     sources: list[str]
     min_utterances: Annotated[int, Field(ge=2)]
+    min_confidence: Annotated[float, Field(gt=0.5, lt=1)] | None
     bins: Annotated[int, Field(ge=2, le=1000)]
     specificity: Annotated[float, Field(gt=0, lt=1)]
     folds: Folds
     seeds: Choices[NonNegativeInt]
     grid: RiskGrid
+
+
+class Margins(Section):
+    crps: NonNegativeFloat
+    error: NonNegativeFloat
+    coverage: NonNegativeFloat
+    brier: NonNegativeFloat
+    risk_error: NonNegativeFloat
+    risk_calibration: NonNegativeFloat
+    seconds: NonNegativeFloat
+
+
+class GateSettings(Section):
+    sources: list[str]
+    min_people: Annotated[int, Field(ge=10)]
+    min_subgroup: Annotated[int, Field(ge=10)]
+    margins: Margins
+
+
+class Replicas(Section):
+    min: PositiveInt
+    max: PositiveInt
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("`min` is above `max`")
+        return self
+
+
+class ReplicaSettings(Section):
+    api: Replicas
+    severity: Replicas
+    risk: Replicas
+    target_requests: PositiveFloat
+
+
+class ServingSettings(Section):
+    retain: StrictBool
+    requests_per_second: PositiveFloat
+    queue: PositiveInt
+    timeout_seconds: PositiveFloat
+    live_minutes: PositiveFloat
+    max_live: PositiveInt
+    replicas: ReplicaSettings
 
 
 class Settings(Section):
@@ -113,6 +161,8 @@ class Settings(Section):
     features: FeatureSettings
     severity: SeveritySettings
     risk: RiskSettings
+    gate: GateSettings
+    serving: ServingSettings
 
 
 def read_settings(path: Path) -> Settings:

@@ -59,7 +59,7 @@ def test_promotion_needs_evidence_or_a_reason_and_is_recorded(workspace, risk_bu
     promote(workspace, "risk", override_reason="a pilot")
     promote(workspace, "risk", version=1)
     with open_ledger(workspace).connect() as connection:
-        moves = [(row.previous, row.version, row.override_reason) for row in connection.execute(releases.select())]
+        moves = [(row.previous, row.version, row.reason) for row in connection.execute(releases.select())]
     assert moves == [(None, 1, None), (1, 2, "a pilot"), (2, 1, None)]
 
 

@@ -1,4 +1,7 @@
-"""The ledger: one SQL database of answers, labels, jobs, keys and releases. It holds no text, audio or embeddings."""
+"""The ledger: one SQL database of answers, labels, jobs, keys and releases.
+
+It holds no audio or embeddings, and no text but that of live interviews which have not ended.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +11,7 @@ from sqlalchemy import URL, Engine, create_engine, event, inspect, text
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
-REVISION = "0002"  # the newest migration; knowing it saves importing Alembic in every command
+REVISION = "0003"  # the newest migration; knowing it saves importing Alembic in every command
 
 
 def open_ledger(workspace: Workspace) -> Engine:
@@ -25,6 +28,7 @@ def open_ledger(workspace: Workspace) -> Engine:
 def _make_durable(connection: Any, _: object) -> None:
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA secure_delete=ON")  # a live interview's words must not stay in free pages
 
 
 def _revision(engine: Engine) -> str | None:

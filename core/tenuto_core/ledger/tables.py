@@ -1,6 +1,6 @@
 """The ledger's tables. A change here needs a migration. Times are seconds since the epoch."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, String, Table
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
 
 metadata = MetaData()
 
@@ -19,6 +19,7 @@ predictions = Table(
     Column("interviewed_at", Double, nullable=False),
     Column("attributes", JSON, nullable=False),
     Column("monitored", Boolean, nullable=False),
+    Column("retained", String),  # the folder that holds its input, if one does
     Index("ix_predictions_model", "model", "version", "status"),
 )
 
@@ -84,9 +85,85 @@ releases = Table(
     Column("number", Integer, primary_key=True),
     Column("at", Double, nullable=False),
     Column("model", String, nullable=False),
-    Column("version", Integer, nullable=False),
+    Column("action", String, nullable=False),
+    Column("version", Integer),
     Column("previous", Integer),
     Column("by", String, nullable=False),
-    Column("override_reason", String),
+    Column("reason", String),
     Column("evidence", JSON, nullable=False),
+)
+
+# Each run of the gate. `cohort` tells the sets of people apart.
+gates = Table(
+    "gates",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("model", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("champion", Integer),
+    Column("cohort", String, nullable=False),
+    Column("report", JSON, nullable=False),
+)
+
+# Whom each version learned from. A bundle may not say.
+trained_on = Table(
+    "trained_on",
+    metadata,
+    Column("model", String, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("person", String, primary_key=True),
+)
+
+shadows = Table(
+    "shadows",
+    metadata,
+    Column("model", String, primary_key=True),
+    Column("version", Integer, nullable=False),
+)
+
+shadow_answers = Table(
+    "shadow_answers",
+    metadata,
+    Column("prediction_id", String, ForeignKey("predictions.id"), primary_key=True),
+    Column("model", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("status", String, nullable=False),
+    Column("answer", JSON, nullable=False),
+    Index("ix_shadow_answers_model", "model", "version", "status"),
+)
+
+# An interview in progress. `versions` and `latest`, its last answers' ids, are by model.
+live = Table(
+    "live",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+    Column("versions", JSON, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("retain", Boolean, nullable=False),
+    Column("updates", Integer, nullable=False),
+    Column("latest", JSON, nullable=False),
+)
+
+# What each update brought. `voice` names the channels and extractor of `rows`, which are doubles.
+live_parts = Table(
+    "live_parts",
+    metadata,
+    Column("live_id", String, ForeignKey("live.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("utterances", String, nullable=False),
+    Column("voice", String),
+    Column("rows", LargeBinary),
+)
+
+# What each request with an `Idempotency-Key` was told.
+replies = Table(
+    "replies",
+    metadata,
+    Column("ticket", String, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("fingerprint", String, nullable=False),
+    Column("reply", JSON, nullable=False),
 )

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
+from tenuto_core.ledger.outcomes import outcomes
 from tenuto_core.ledger.tables import labels, predictions, served
 
 DRIFT_WINDOW = 200  # answers
 COVERAGE_WINDOW = 1_000  # labelled answers
-LABEL_REACH_SECONDS = 14 * 86_400  # the PHQ asks about the last two weeks
 
 Labelled = tuple[dict[str, list[int]], int]  # an answer's intervals, and the true score
 
@@ -36,14 +36,10 @@ def live_figures(connection: Connection) -> list[Figures]:
     """With nothing to rest on, a figure is absent: it must not read as healthy."""
     figures = []
     for live in connection.execute(served.select().where(served.c.live).order_by(served.c.model)).all():
-        theirs = and_(
-            predictions.c.model == live.model,
-            predictions.c.version == live.version,
-            predictions.c.status == "scored",
-            predictions.c.monitored,
-        )
-        newest = select(predictions.c.signals).where(theirs).order_by(predictions.c.number.desc()).limit(DRIFT_WINDOW)
-        signals = connection.scalars(newest).all()
+        theirs = and_(predictions.c.model == live.model, predictions.c.version == live.version, predictions.c.monitored)
+        measured = predictions.c.signals[min(live.reference, default="")].as_float().is_not(None)
+        newest = select(predictions.c.signals).where(theirs, measured).order_by(predictions.c.number.desc())
+        signals = connection.scalars(newest.limit(DRIFT_WINDOW)).all()
         drifts = {name: drift([s[name] for s in signals], live.reference[name]) for name in live.reference if signals}
         pairs = _labelled(connection, theirs) if live.model == "severity" else []
         coverage = {
@@ -55,18 +51,8 @@ def live_figures(connection: Connection) -> list[Figures]:
 
 
 def _labelled(connection: Connection, theirs: ColumnElement[bool]) -> list[Labelled]:
-    """Recent answers' intervals, each with one score: the latest given by its id, or else the person's nearest."""
-    apart = func.abs(labels.c.measured_at - predictions.c.interviewed_at)
-    by_person = and_(
-        labels.c.prediction_id.is_(None), labels.c.person == predictions.c.person, apart <= LABEL_REACH_SECONDS
-    )
-    best_last = (
-        (by_person, (apart.desc(), labels.c.number)),
-        (labels.c.prediction_id == predictions.c.id, (labels.c.number,)),
-    )
-    pairs: dict[int, Labelled] = {}
-    for match, order in best_last:
-        query = select(predictions.c.number, predictions.c.answer["intervals"], labels.c.score).join(labels, match)
-        rows = connection.execute(query.where(theirs, labels.c.score.is_not(None)).order_by(*order))
-        pairs |= {number: (intervals, score) for number, intervals, score in rows}
-    return [pairs[number] for number in sorted(pairs)[-COVERAGE_WINDOW:]]
+    """Recent answers' intervals, each with its score."""
+    known = outcomes(connection, and_(theirs, predictions.c.status == "scored", labels.c.score.is_not(None)))
+    recent = predictions.c.id.in_(list(known)[-COVERAGE_WINDOW:])
+    rows = connection.execute(select(predictions.c.id, predictions.c.answer["intervals"]).where(recent))
+    return [(intervals, known[name].score or 0) for name, intervals in rows]

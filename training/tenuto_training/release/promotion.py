@@ -28,7 +28,8 @@ def promote(
             "model": model,
             "version": chosen.version,
             "previous": champion.version if champion else None,
-            "override_reason": override_reason,
+            "action": "override" if override_reason else "promote",
+            "reason": override_reason,
             "evidence": asdict(evidence),
         }
         if chosen.version == move["previous"]:

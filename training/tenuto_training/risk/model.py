@@ -8,10 +8,11 @@ from scipy.special import expit
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Acoustics, Interview
-from tenuto_core.prediction import Prediction
+from tenuto_core.prediction import TOO_UNCERTAIN, Prediction
 from tenuto_features.biomarkers.families import feature_names, features
 from tenuto_features.voice import EXTRACTOR, channel_order
 from tenuto_training.bundle import Bundle
+from tenuto_training.scoring import Memo
 
 MAX_DEVIATIONS = 4.0
 MAX_BROKEN = 0.2
@@ -78,7 +79,7 @@ class RiskModel:
         self._names = feature_names(bundle.config["channels"], self._families)
         self._features(np.zeros((1, len(bundle.config["channels"]))))  # compiled now, and not in a request
 
-    def predict(self, interview: Interview, trajectory: bool = False) -> Prediction:
+    def predict(self, interview: Interview, trajectory: bool = False, memo: Memo | None = None) -> Prediction:
         """There is no trajectory: an entropy needs many utterances."""
         config, acoustics = self._config, interview.acoustics
         if acoustics is None:
@@ -102,6 +103,11 @@ class RiskModel:
             return Prediction(reasons={"unfamiliar_voice": words})
 
         probability = float(expit(self._classifier.logits(values)))
+        signals = {"probability": probability, "utterances": len(rows)}
+        if (needed := config["min_confidence"]) and max(probability, 1 - probability) < needed:
+            return Prediction(
+                reasons={TOO_UNCERTAIN: f"neither label has a probability of {needed:g}"}, signals=signals
+            )
         shares = self._classifier.deviations(values) * self._classifier.weights
         broken = self._classifier.broken(values)
         biomarkers = [
@@ -110,7 +116,7 @@ class RiskModel:
             if not broken[i] and np.isfinite(values[i])
         ]
         numbers = {"probability": probability, "flag": probability > config["threshold"], "biomarkers": biomarkers}
-        return Prediction(numbers, signals={"probability": probability, "utterances": len(rows)})
+        return Prediction(numbers, signals=signals)
 
     def _in_order(self, acoustics: Acoustics) -> FloatArray:
         """Two extractors, or two versions of one, may give different values under the same names."""

@@ -100,6 +100,7 @@ def train(
         "min_utterances": int(lengths[~test].min()),
         "max_utterances": longest,
         "threshold": final.threshold,
+        "min_confidence": settings.min_confidence,
     }
     # Entropy rises with length, so a model that does no better than this has found nothing in the voice.
     by_length = lengths * (1 if roc_auc_score(pool.labels, lengths[~test]) >= 0.5 else -1)

@@ -7,12 +7,13 @@ import torch
 from tenuto_core import distribution
 from tenuto_core.arrays import FloatArray
 from tenuto_core.interview import Interview
-from tenuto_core.prediction import Prediction
+from tenuto_core.prediction import TOO_UNCERTAIN, Prediction
 from tenuto_core.scale import Scale
 from tenuto_features.text.backends import load_encoder
 from tenuto_features.text.language import uncovered_language
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, under
+from tenuto_training.scoring import Memo
 from tenuto_training.severity.calibration import Calibrator, member_steps
 from tenuto_training.severity.network import CausalNetwork
 from tenuto_training.severity.regressors import Regressors
@@ -55,13 +56,13 @@ class Blend:
 class SeverityScorer:
     def __init__(self, bundle: Bundle) -> None:
         self._source = EncoderSource.from_json(bundle.config["encoder"])
-        self._min_words = bundle.config["min_words"]
+        self._min_words, self._max_sd = bundle.config["min_words"], bundle.config["max_sd"]
         self._scale = Scale.parse(bundle.scale)
         self._encoder = load_encoder(self._source)
         self._blend = Blend(bundle)
         self._blend(self._speech(["One pass now, so that the first request is not the slow one."]))
 
-    def predict(self, interview: Interview, trajectory: bool = False) -> Prediction:
+    def predict(self, interview: Interview, trajectory: bool = False, memo: Memo | None = None) -> Prediction:
         texts = [turn.text for turn in interview.turns]
         if reasons := reasons_to_abstain(texts, self._min_words, self._source.languages):
             return Prediction(reasons=reasons)
@@ -69,6 +70,9 @@ class SeverityScorer:
         steps, weights = self._blend(speech)
         numbers = distribution.describe(steps[-1], self._scale)
         signals = {"mean": numbers["mean"], "sd": numbers["sd"], "words": float(speech.words.sum())}
+        if self._max_sd and numbers["sd"] > self._max_sd:
+            words = f"the answer's deviation is above {self._max_sd:g} points"
+            return Prediction(reasons={TOO_UNCERTAIN: words}, signals=signals)
         if trajectory:
             numbers |= describe_trajectory(speech.said, steps, weights, self._blend.prior, self._scale)
         return Prediction(numbers, signals=signals)

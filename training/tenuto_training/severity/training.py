@@ -83,6 +83,7 @@ def train(
         "networks": list(networks),
         "encoder": asdict(encoder),
         "min_words": settings.min_words,
+        "max_sd": settings.max_sd,
     }
     tensors = {key: value for name, member in members.items() for key, value in prefixed(name, member).items()}
     bundle = Bundle("severity", scale.name, config, tensors)
