@@ -105,10 +105,8 @@ def versions(found: list[Json]) -> str:
 
 
 def promoted(move: Json) -> str:
-    from tenuto_training.release.evidence import Evidence
-
     now = "already" if move["version"] == move["previous"] else "now"
-    moved = f"{move['model']} version {move['version']} is {now} the champion: {Evidence(**move['evidence'])}."
+    moved = f"{move['model']} version {move['version']} is {now} the champion."
     return "\n".join([moved, *(f"Trained on source {name}: {terms}" for name, terms in move["licences"].items())])
 
 

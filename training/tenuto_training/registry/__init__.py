@@ -94,6 +94,13 @@ class Registry:
             return _version(model, self._client.get_model_version_by_alias(title, which))
         return None
 
+    def champion(self, model: str) -> tuple[int | None, float] | None:
+        """If the model is registered: the version that holds the alias, and when its first was registered."""
+        with unless_missing():
+            found = self._client.get_registered_model(self._registered_name(model))
+            return int(found.aliases.get(CHAMPION, 0)) or None, found.creation_timestamp / 1000
+        return None
+
     def require(self, model: str, which: str | int) -> Version:
         if found := self.find(model, which):
             return found

@@ -1,6 +1,8 @@
 """A checked copy of each version that is released or shadowed, so that serving starts with MLflow down."""
 
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
@@ -17,5 +19,10 @@ def kept_bundle(workspace: Workspace, model: str, version: int) -> Bundle:
 
 
 def keep_bundle(workspace: Workspace, bundle: Bundle, version: int) -> Bundle:
-    bundle.save(workspace.private("bundles") / f"{bundle.model}-{version}")
+    """Each file is replaced in one step, since a replica may be reading it."""
+    (folder := workspace.private("bundles") / f"{bundle.model}-{version}").mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        bundle.save(Path(scratch))
+        for file in list(Path(scratch).iterdir()):
+            file.replace(folder / file.name)
     return bundle

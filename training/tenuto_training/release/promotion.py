@@ -1,45 +1,148 @@
-"""Moving `champion`."""
+"""Moving `champion`. Replicas follow the ledger's moves, and people see MLflow's alias, so the two are kept alike."""
 
 import getpass
-import time
-from dataclasses import asdict
-from typing import Any
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from sqlalchemy import Engine
 
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
-from tenuto_core.ledger.tables import releases
+from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, moves, standing
+from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
+from tenuto_training.bundle import Bundle
 from tenuto_training.card import licences
-from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
+from tenuto_training.registry import CHALLENGER, CHAMPION, Registry, Version
+from tenuto_training.release.copies import keep_bundle, kept_bundle
 from tenuto_training.release.evidence import Evidence
+from tenuto_training.scoring import load_scorer
+
+Json = dict[str, Any]
 
 
-def promote(
-    workspace: Workspace, model: str, version: int | None = None, override_reason: str | None = None
-) -> dict[str, Any]:
-    """Make a version the champion, by default the challenger, if it beats a constant or a reason is given."""
-    registry, ledger = Registry(workspace), open_ledger(workspace)
-    with workspace.lock("release", "another promotion is under way: try again", wait=30):
-        chosen = registry.require(model, CHALLENGER if version is None else version)
-        bundle = registry.fetch(chosen)
-        evidence, terms = Evidence(**bundle.evidence), {"licences": licences(bundle)}
-        champion = registry.find(model, CHAMPION)
-        move = {
-            "model": model,
-            "version": chosen.version,
-            "previous": champion.version if champion else None,
-            "action": "override" if override_reason else "promote",
-            "reason": override_reason,
-            "evidence": asdict(evidence),
-        }
-        if chosen.version == move["previous"]:
-            return move | terms
-        if not evidence.beats_constant and not override_reason:
-            raise TenutoError(
-                f"{model} version {chosen.version} is not shown to beat a constant prediction ({evidence}): "
-                "train on more people, or promote with --override --reason TEXT"
-            )
-        with ledger.begin() as connection:  # if the alias does not move, the record is rolled back
-            connection.execute(releases.insert().values(at=time.time(), by=getpass.getuser(), **move))
-            registry.set_alias(chosen, CHAMPION)
-    return move | terms
+@dataclass(frozen=True)
+class Release:
+    """One model's registry and ledger, in step, and its moves as they stood when a command began."""
+
+    workspace: Workspace
+    registry: Registry
+    ledger: Engine
+    model: str
+    history: list[Move]
+
+    @classmethod
+    def open(cls, workspace: Workspace, model: str) -> Self:
+        ledger = open_ledger(workspace)
+        registry = Registry(workspace)
+        follow_registry(workspace, registry, ledger)
+        return cls(workspace, registry, ledger, model, _moves(ledger, model))
+
+    @classmethod
+    def to_move(cls, workspace: Workspace, model: str) -> Self:
+        """The ledger is read before MLflow's slow import, so that a rival who moves meanwhile is noticed."""
+        seen = len(_moves(open_ledger(workspace), model))
+        release = cls.open(workspace, model)
+        _yield_to([move for move in release.history[seen:] if move.action != "outside"])
+        return release
+
+    @property
+    def champion(self) -> int | None:
+        return self.history[-1].version if self.history else None
+
+    def chosen(self, version: int | None) -> Version:
+        return self.registry.require(self.model, CHALLENGER if version is None else version)
+
+    def move(self, action: Action, to: Version, bundle: Bundle, reason: str | None, evidence: Json) -> Json:
+        with _lock(self.workspace, wait=30):
+            if outside := _outside_move(self.registry, self.ledger, self.model):
+                add_move(self.ledger, outside)
+            _yield_to(_moves(self.ledger, self.model)[len(self.history) :])
+            move = Move(self.model, action, to.version, self.champion, getpass.getuser(), reason, evidence)
+            self.registry.set_alias(to, CHAMPION)
+            add_move(self.ledger, move)
+        return described(move) | {"licences": licences(bundle)}
+
+
+def promote(workspace: Workspace, model: str, version: int | None = None, override_reason: str | None = None) -> Json:
+    """Make a version the champion, by default the challenger, if the gate clears it or a reason is given."""
+    release = Release.to_move(workspace, model)
+    chosen = release.chosen(version)
+    if chosen.version == release.champion:
+        terms = licences(kept_bundle(workspace, model, chosen.version))
+        return described(release.history[-1]) | {"previous": chosen.version, "licences": terms}
+    bundle = release.registry.fetch(chosen)
+    load_scorer(bundle)
+    if not Evidence(**bundle.evidence).beats_constant and not override_reason:
+        raise TenutoError(f"{model} is not shown to beat a constant: promote with --override --reason TEXT")
+    keep_bundle(workspace, bundle, chosen.version)
+    return release.move("override" if override_reason else "promote", chosen, bundle, override_reason, {})
+
+
+def rollback(workspace: Workspace, model: str, reason: str | None = None) -> Json:
+    """Return to the champion before this one. Again goes further back, and never to a version that was rolled back."""
+    release = Release.to_move(workspace, model)
+    earlier = [move.version for move in standing(release.history) if move.version not in (None, release.champion)]
+    if not earlier:
+        raise TenutoError(f"{model} has no earlier champion to go back to: see `tenuto history {model}`")
+    chosen = release.chosen(earlier[-1])
+    load_scorer(bundle := kept_bundle(workspace, model, chosen.version))
+    return release.move("rollback", chosen, bundle, reason, {})
+
+
+def history(workspace: Workspace, model: str) -> list[Json]:
+    """Oldest first."""
+    return list(map(described, Release.open(workspace, model).history))
+
+
+def follow_registry(workspace: Workspace, registry: Registry, ledger: Engine) -> None:
+    """Record each `champion` that was moved or removed in MLflow itself. It takes the lock only if there is one."""
+    for model in MODELS:
+        if not (noticed := _outside_move(registry, ledger, model)):
+            continue
+        if noticed.version:
+            with suppress(TenutoError, OSError):  # replicas refuse a corrupt version, but the move was still made
+                kept_bundle(workspace, model, noticed.version)
+        with suppress(TenutoError), _lock(workspace, wait=1):  # whoever holds it records the move instead
+            if move := _outside_move(registry, ledger, model):
+                add_move(ledger, move)
+
+
+def described(move: Move) -> Json:
+    return asdict(move) | {"at": iso(move.at), "skipped_gate": move.action in UNGATED}
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
+
+
+def _outside_move(registry: Registry, ledger: Engine, model: str) -> Move | None:
+    last = next(reversed(_moves(ledger, model)), None)
+    if not (registered := registry.champion(model)):
+        return None
+    version, since = registered
+    if version is None and last and since > last.at:  # a new store, which never had the alias
+        return None
+    previous = last.version if last else None
+    return None if version == previous else Move(model, "outside", version, previous, "MLflow")
+
+
+def _yield_to(rivals: list[Move]) -> None:
+    if rivals:
+        won = rivals[-1]
+        what = f"made version {won.version} the champion" if won.version else "removed the champion"
+        raise TenutoError(
+            f"{won.by} {what} of {won.model} meanwhile ({won.action}), so this changed nothing: "
+            f"see `tenuto history {won.model}`, and run it again if you still mean to"
+        )
+
+
+def _moves(ledger: Engine, model: str) -> list[Move]:
+    with ledger.connect() as connection:
+        return moves(connection, model)
+
+
+def _lock(workspace: Workspace, wait: float) -> AbstractContextManager[None]:
+    return workspace.lock("release", "another release is under way: try again", wait)
