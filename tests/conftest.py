@@ -54,3 +54,10 @@ def risk_bundle():
     from planted import train_risk, voice_examples
 
     return train_risk(voice_examples())
+
+
+@pytest.fixture(scope="session")
+def words_bundle(minilm):
+    from hosted import train_on_words
+
+    return train_on_words(minilm)

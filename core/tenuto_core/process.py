@@ -62,6 +62,14 @@ def counted(results: Iterable[T], total: int, doing: str) -> Iterator[T]:
         yield result
 
 
+def yield_the_cpu() -> None:
+    """Let requests go before this thread and all that it starts. Ray's workers are nice, so `nice` is too little."""
+    os.nice(19)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def interrupt_on_signals() -> None:
     """Make each stop signal act as Ctrl-C, once: a second one must not cut the clean-up short."""
 

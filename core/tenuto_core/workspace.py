@@ -13,6 +13,7 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.settings import Settings, read_settings
 
 PRIVATE = ".tenuto"
+RETAINED = "retained"  # inside it, with a folder for each input
 
 
 @dataclass(frozen=True)

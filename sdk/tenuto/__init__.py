@@ -5,6 +5,7 @@ Imports are late throughout, so that `tenuto --help` does not wait for torch or 
 
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,10 +14,18 @@ from tenuto_core.errors import InputError, TenutoError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tenuto.client import ApiError, Client
     from tenuto.model import Model
     from tenuto_core.interview import Interview
 
-__all__ = ["TenutoError", "biomarkers", "load", "read_interview", "voice_frames"]
+__all__ = ["ApiError", "Client", "TenutoError", "biomarkers", "load", "read_interview", "voice_frames"]
+
+if not TYPE_CHECKING:  # a checker must still see a mistyped name
+
+    def __getattr__(name: str) -> object:
+        if name in ("ApiError", "Client"):
+            return getattr(import_module("tenuto.client"), name)
+        raise AttributeError(f"module 'tenuto' has no attribute {name!r}")
 
 
 def read_interview(

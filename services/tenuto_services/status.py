@@ -1,22 +1,24 @@
 """The state of a workspace and its services."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.jobs import count_jobs
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
+from tenuto_features.speech import environment
 from tenuto_services.monitor.figures import live_figures
 from tenuto_services.supervisor import addresses_if_up, ask
-from tenuto_services.transcriber import keeper
 from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
     registry, addresses = Registry(workspace), addresses_if_up(workspace)
     services, serving = {"serving": "down", "registry": "down"}, dict[str, int | None]()
-    services["transcriber"] = keeper.state(workspace)
+    services["transcriber"] = _transcriber(workspace)
     if addresses:
         if ready := ask(f"{addresses.api}/readyz"):
             services["serving"] = "up"
@@ -41,3 +43,11 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "models": models,
         "recordings": recordings,
     }
+
+
+def _transcriber(workspace: Workspace) -> str:
+    if not environment.is_installed():
+        return "not installed"
+    with suppress(TenutoError), workspace.lock("transcriber", "it is running"):
+        return "down"
+    return "up"

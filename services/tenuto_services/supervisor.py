@@ -2,12 +2,11 @@
 
 import json
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import httpx
 import psutil
@@ -17,8 +16,8 @@ from tenuto_core.cluster import local_ray
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.workspace import Workspace
-from tenuto_services.transcriber.keeper import kept_running
-from tenuto_training.registry import Registry
+from tenuto_features.speech import environment
+from tenuto_services.keeper import kept_running
 
 LOOPBACK = "127.0.0.1"
 MLFLOW_PORT = 5000
@@ -37,13 +36,18 @@ class Addresses:
 def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
     """The services, ready, for the length of the block. Enter it inside `process.owning_children`."""
     with workspace.lock("up", "this workspace is already up: see `tenuto status`"):
-        port = claim_port(host, port)
+        port, _ = claim_port(host, port), workspace.settings  # a mistake in either is told at once
         api = str(httpx.URL(scheme="http", host={"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host), port=port))
         open_ledger(workspace).dispose()
         process.progress("starting MLflow and Ray Serve")
-        server, mlflow = _start_mlflow(workspace, avoid=port)
-        addresses, state = Addresses(api, f"{api}/metrics", mlflow), workspace.private(STATE)
-        with local_ray(workspace.private("ray.log")), kept_running(workspace):
+        mlflow_port, state = free_port(0 if port == MLFLOW_PORT else MLFLOW_PORT), workspace.private(STATE)
+        addresses = Addresses(api, f"{api}/metrics", f"http://{LOOPBACK}:{mlflow_port}")
+        (registry_log := workspace.private("registry.log")).write_bytes(b"")
+        with (
+            kept_running(workspace, "registry", mlflow_port),
+            local_ray(workspace.private("ray.log")),
+            kept_running(workspace, "transcriber", possible=environment.is_installed),
+        ):
             from ray import serve
 
             from tenuto_services.monitor.metrics import metrics_routes
@@ -54,7 +58,7 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
                 deployments.start(workspace, host, port, [metrics_routes], logs)
             except RuntimeError as error:
                 raise TenutoError(f"Ray Serve did not start ({str(error).splitlines()[0]}): see {logs}") from None
-            _await_mlflow(workspace, server, mlflow)
+            _await_mlflow(addresses.mlflow, registry_log)
             me = psutil.Process()
             state.write_text(json.dumps({"pid": me.pid, "since": me.create_time(), "addresses": asdict(addresses)}))
             try:
@@ -100,35 +104,11 @@ def free_port(preferred: int) -> int:
         return claim_port(LOOPBACK, 0)
 
 
-def _start_mlflow(workspace: Workspace, avoid: int) -> tuple[subprocess.Popen[bytes], str]:
-    """Always on loopback, since it has no keys and can move aliases."""
-    port = free_port(0 if avoid == MLFLOW_PORT else MLFLOW_PORT)
-    registry = Registry(workspace)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    stores = [
-        "--backend-store-uri",
-        registry.uri,
-        "--default-artifact-root",
-        registry.artifacts,
-        "--no-serve-artifacts",
-    ]
-    with workspace.private("mlflow.log").open("wb") as log:
-        server = subprocess.Popen(
-            command + stores,
-            env={**process.child_environment(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-            cwd=workspace.private(""),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=subprocess.STDOUT,
-        )
-    return server, f"http://{LOOPBACK}:{port}"
-
-
-def _await_mlflow(workspace: Workspace, server: subprocess.Popen[bytes], url: str) -> None:
-    """The endpoints do not need the UI, so its failure does not stop them."""
+def _await_mlflow(url: str, log: Path) -> None:
+    """The endpoints do not need it, so its failure does not stop them."""
     deadline = time.monotonic() + START_SECONDS
     while not ask(f"{url}/health"):
-        if server.poll() is not None or time.monotonic() > deadline:
-            process.progress(f"MLflow's UI did not start: see {workspace.private('mlflow.log')}")
+        if process.FAILURE.encode() in log.read_bytes() or time.monotonic() > deadline:
+            process.progress(f"MLflow is down, and is being tried again: see {log}")
             return
         time.sleep(0.2)

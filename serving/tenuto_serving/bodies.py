@@ -2,13 +2,14 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import MAX_CHANNELS, MAX_CHARACTERS, MAX_UTTERANCES, Acoustics, Interview, Utterance
+from tenuto_core.ledger.live import Said
 from tenuto_core.ledger.traffic import Context, Label
 from tenuto_features.corpus.reading import Channel, Reading
 from tenuto_features.corpus.speakers import with_roles
@@ -37,6 +38,9 @@ class UtteranceBody(Body):
     end: Number | None = None
 
 
+Utterances = Annotated[list[UtteranceBody], Field(max_length=MAX_UTTERANCES, fail_fast=True)]
+
+
 class AcousticsBody(Body):
     channels: Annotated[list[Name], Field(min_length=1, max_length=MAX_CHANNELS)]
     rows: Annotated[
@@ -44,6 +48,13 @@ class AcousticsBody(Body):
         Field(max_length=MAX_UTTERANCES, fail_fast=True),
     ]
     extractor: Name | None = None
+
+    def measures(self) -> Acoustics:
+        for number, row in enumerate(self.rows):
+            if len(row) != len(self.channels):
+                raise InputError(f"acoustics.rows.{number}: {len(row)} values for {len(self.channels)} channels")
+        values = np.array(self.rows, float).reshape(-1, len(self.channels))
+        return Acoustics(tuple(self.channels), values, self.extractor)
 
 
 class InterviewBody(Body):
@@ -54,6 +65,7 @@ class InterviewBody(Body):
     attributes: Annotated[dict[Name, Annotated[str, Field(max_length=200)] | StrictBool], Field(max_length=50)] = {}
     monitored: StrictBool = True
     trajectory: StrictBool = False
+    retain: StrictBool | None = None  # by default, as the workspace says
 
     def context(self) -> Context:
         at = self.interviewed_at.timestamp() if self.interviewed_at else time.time()
@@ -64,34 +76,36 @@ class RecordingBody(InterviewBody):
     channel: Annotated[Channel, BeforeValidator(lambda side: str(side).strip().lower())] | None = None
     single_speaker: StrictBool = False
     diarize: StrictBool = False
-    retain: StrictBool = False
 
     def reading(self) -> Reading:
         return Reading(self.participant, self.interviewers, self.channel, self.single_speaker, diarize=self.diarize)
 
 
-class UnretainedBody(InterviewBody):
-    retain: Literal[False] = False
-
-
-class SeverityBody(UnretainedBody):
-    utterances: Annotated[list[UtteranceBody], Field(max_length=MAX_UTTERANCES, fail_fast=True)]
+class SeverityBody(InterviewBody):
+    utterances: Utterances
 
     def interview(self) -> Interview:
-        said = cleaned(Utterance(u.text, u.speaker or "", u.start, u.end) for u in self.utterances)
-        return Interview(utterances=tuple(u for u in with_roles(said, self.participant, self.interviewers) if u.text))
+        said = with_roles(_said(self.utterances), self.participant, self.interviewers)
+        return Interview(utterances=tuple(utterance for utterance in said if utterance.text))
 
 
-class RiskBody(UnretainedBody):
+class RiskBody(InterviewBody):
     acoustics: AcousticsBody
 
     def interview(self) -> Interview:
-        channels, rows = self.acoustics.channels, self.acoustics.rows
-        for number, row in enumerate(rows):
-            if len(row) != len(channels):
-                raise InputError(f"acoustics.rows.{number}: {len(row)} values for {len(channels)} channels")
-        values = np.array(rows, float).reshape(-1, len(channels))
-        return Interview(acoustics=Acoustics(tuple(channels), values, self.acoustics.extractor))
+        return Interview(acoustics=self.acoustics.measures())
+
+
+class UpdateBody(Body):
+    """What is new in a live interview."""
+
+    utterances: Utterances = []
+    acoustics: AcousticsBody | None = None
+
+    def said(self) -> Said:
+        if not (self.utterances or (self.acoustics and self.acoustics.rows)):
+            raise InputError("body: give `utterances`, `acoustics` or both")
+        return Said(_said(self.utterances), self.acoustics.measures() if self.acoustics else None)
 
 
 class LabelBody(Body):
@@ -112,3 +126,7 @@ class LabelBody(Body):
     def outcome(self) -> Label:
         at = self.measured_at.timestamp() if self.measured_at else None
         return Label(self.score, self.label, self.prediction_id, self.person, at)
+
+
+def _said(utterances: list[UtteranceBody]) -> list[Utterance]:
+    return cleaned(Utterance(u.text, u.speaker or "", u.start, u.end) for u in utterances)

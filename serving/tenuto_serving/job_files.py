@@ -1,4 +1,4 @@
-"""A recording job's folder: what was uploaded, and then what the transcriber heard in it."""
+"""The folder of a recording job or a retained input: the request, any audio, and the interview that was scored."""
 
 import json
 import os
@@ -8,9 +8,9 @@ from pathlib import Path
 from tenuto_core.interview import Interview
 from tenuto_features.corpus.sounds import Sounds
 from tenuto_features.formats.files import File
-from tenuto_serving.bodies import RecordingBody
+from tenuto_serving.bodies import InterviewBody, RecordingBody
 
-REQUEST, HEARD = "request.json", "heard.json"
+REQUEST, HEARD = "request.json", "interview.json"
 AUDIO, TURNS = "audio", "turns"
 
 
@@ -35,6 +35,14 @@ def read_request(folder: Path) -> tuple[RecordingBody, Sounds]:
 
 def write_heard(folder: Path, interview: Interview) -> None:
     _write(folder / HEARD, File.of(HEARD, json.dumps(interview.to_json()).encode()))
+
+
+def write_interview(folder: Path, body: InterviewBody, interview: Interview) -> None:
+    """Of a request that had no audio."""
+    request = json.dumps({"body": body.model_dump(mode="json", include=set(InterviewBody.model_fields)), "names": {}})
+    folder.mkdir(parents=True, exist_ok=True)
+    _write(folder / REQUEST, File.of(REQUEST, request.encode()))
+    write_heard(folder, interview)
 
 
 def read_heard(folder: Path) -> Interview:

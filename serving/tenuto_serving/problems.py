@@ -2,23 +2,32 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
 
+from tenuto_core.answers import Problem
 from tenuto_core.errors import InputError, NotReadyError, listed
+from tenuto_serving.logs import log_failure
 
-RETRY_SOON = {"Retry-After": "5"}
+RETRY_SOON = {"Retry-After": "2"}
+FAILED = "the server failed; its log has the cause"
+MEDIA_TYPE = "application/problem+json"
+PROBLEMS: dict[int | str, dict[str, Any]] = {  # for the OpenAPI document
+    "default": {"description": "A problem", "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}}}
+}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     document = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return JSONResponse(document, status, headers, media_type="application/problem+json")
+    return JSONResponse(document, status, headers, media_type=MEDIA_TYPE)
 
 
-async def problem_for(_: Request, error: Exception) -> JSONResponse:
+async def problem_for(_: Request | None, error: Exception) -> JSONResponse:
     match error:
         case RequestValidationError(body=bytes()):
             return problem(415, "body: send JSON, with `Content-Type: application/json`, or a multipart upload")
@@ -31,7 +40,8 @@ async def problem_for(_: Request, error: Exception) -> JSONResponse:
             return problem(503, str(error), RETRY_SOON)
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
-    return problem(500, "the server failed; its log has the cause")
+    log_failure("request failed", error)
+    return problem(500, FAILED)
 
 
 def _field(fault: Mapping[str, tuple[str | int, ...] | str]) -> str:

@@ -19,7 +19,7 @@ from tenuto_core.interview import Interview
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import VOICE, assemble
 from tenuto_features.formats.files import File
-from tenuto_serving.bodies import InterviewBody, UnretainedBody
+from tenuto_serving.bodies import InterviewBody
 
 B = TypeVar("B", bound=InterviewBody)
 FILES = {"severity": ("transcript",), "risk": ("acoustics", "transcript")}  # the first is needed
@@ -38,7 +38,7 @@ def is_upload(scope: Scope) -> bool:
 
 
 def read_upload(model: str, form: FormData) -> tuple[InterviewBody, Interview]:
-    body = form_body(UnretainedBody, form, FILES[model])
+    body = form_body(InterviewBody, form, FILES[model])
     files = {name: form_file(name, form[name]) for name in FILES[model] if name in form}
     measures = {VOICE: files["acoustics"]} if "acoustics" in files else {}
     return body, assemble("", files.get("transcript"), measures, Reading(body.participant, body.interviewers)).aligned()

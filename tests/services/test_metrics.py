@@ -3,7 +3,8 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from tenuto_core.ledger import open_ledger
-from tenuto_core.ledger.traffic import Context, Label, record_answer, record_label, record_request, record_serving
+from tenuto_core.ledger.releases import Move, add_move
+from tenuto_core.ledger.traffic import Context, Label, Tally, add_answer, add_label, record_serving
 from tenuto_core.prediction import Prediction
 from tenuto_core.scale import Scale
 from tenuto_services.monitor.figures import drift
@@ -32,7 +33,13 @@ def of_version(ledger, name, **labels):
 
 
 def answer(ledger, prediction=SCORED, **context):
-    return record_answer(ledger, "severity", 1, prediction, Context(**context))["prediction_id"]
+    with ledger.begin() as connection:
+        return add_answer(connection, "severity", 1, prediction, Context(**context))["prediction_id"]
+
+
+def record_label(ledger, label, scale):
+    with ledger.begin() as connection:
+        add_label(connection, label, scale)
 
 
 @pytest.mark.parametrize("shift", [-1, 0, 1])
@@ -72,10 +79,21 @@ def test_each_answer_counts_once_with_its_best_label(ledger):
 
 
 def test_requests_and_their_latency(ledger):
+    tally = Tally()
     for code, seconds in ((200, 0.02), (200, 0.024), (200, 99), (422, 0.001)):
-        record_request(ledger, "/v1/risk", code, seconds)
+        tally.add("/v1/risk", code, seconds)
+        tally.flush(ledger)
     assert [sample(ledger, "requests_total", route="/v1/risk", code=code) for code in ("200", "422")] == [3, 1]
     buckets = [
         sample(ledger, "request_duration_seconds_bucket", route="/v1/risk", le=le) for le in ("0.01", "0.025", "+Inf")
     ]
     assert buckets == [0, 2, 3]
+
+
+def test_a_champion_that_skipped_the_gate_is_shown_even_when_rolled_back_to(ledger):
+    seen = []
+    for action, version in ("outside", 1), ("promote", 2), ("rollback", 1):
+        add_move(ledger, Move("risk", action, version, None, "a test"))
+        seen.append([sample(ledger, f"champion_{name}", model="risk") for name in ("version", "skipped_gate")])
+    assert seen == [[1, 1], [2, 0], [1, 1]]
+    assert sample(ledger, "releases_total", model="risk", action="outside") == 1

@@ -1,42 +1,20 @@
 import json
+import re
 
 import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 
 from planted import CHANNELS, voice
-from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.keys import create_key, revoke_key
 from tenuto_core.ledger.tables import predictions
-from tenuto_core.ledger.traffic import record_serving
-from tenuto_serving.api import build_api
 from tenuto_serving.guard import MAX_BODY_BYTES
-from tenuto_training.risk.model import RiskModel
 
 ACOUSTICS = {"channels": CHANNELS, "rows": voice(np.random.default_rng(0), positive=True).tolist()}
 
 
-class InProcess:
-    def __init__(self, scorer):
-        self.scorer = scorer
-
-    async def predict(self, interview, trajectory):
-        return 1, self.scorer.predict(interview, trajectory)
-
-
 @pytest.fixture
-def ledger(workspace):
-    engine = open_ledger(workspace)
-    record_serving(engine, "risk", 1, workspace.settings.scale, {})
-    return engine
-
-
-@pytest.fixture
-def api(workspace, ledger, risk_bundle):
-    endpoint = InProcess(RiskModel(risk_bundle))
-    app = build_api(workspace, ledger, {"risk": endpoint, "severity": endpoint}, [])
-    key = create_key(ledger, "test", ["admin"])
-    return TestClient(app, headers={"Authorization": f"Bearer {key}"}, raise_server_exceptions=False)
+def ledger(api):
+    return api.backend.ledger
 
 
 def detail(response, status):
@@ -79,7 +57,7 @@ def test_an_answer_that_cannot_be_recorded_is_not_sent(api, ledger):
         ("severity", {"utterances": [{"text": "secret"}] * 5001}, "utterances"),
         ("severity", {"utterances": [{"text": "secret" * 50_000}] * 2}, "utterances"),
         ("severity", {"utterances": [], "retian": True}, "retian"),
-        ("severity", {"utterances": [], "retain": True}, "retain"),
+        ("severity", {"utterances": [], "retain": "yes"}, "retain"),
         ("severity", {"utterances": [{"text": "secret", "speaker": name} for name in "AB"]}, "participant"),
         ("risk", {"acoustics": {"channels": ["a", "b"], "rows": [[1, 2], [1]]}}, "acoustics.rows.1"),
         ("risk", {"acoustics": {"channels": ["a"], "rows": [["secret"]]}}, "acoustics.rows.0.0"),
@@ -157,5 +135,8 @@ def test_keys_are_checked_before_the_body(api, ledger):
 def test_open_routes_need_no_key(api):
     del api.headers["Authorization"]
     assert api.get("/healthz").status_code == 200
+    page = api.get("/docs").text
+    files = re.findall(r'(?:src|href)="(.*?)"', page)
+    assert ("://" in page, [api.get(path).status_code for path in files]) == (False, [200] * 3)
     kinds = api.get("/openapi.json").json()["paths"]["/v1/severity"]["post"]["requestBody"]["content"]
     assert kinds.keys() == {"application/json", "multipart/form-data"}

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 
 import pytest
-from fastapi.testclient import TestClient
 
+from hosted import host
 from recorded import PitchNamer, exchange, rttm, save, stereo
 from running import eventually
 from tenuto_core.errors import NotReadyError
@@ -16,11 +16,9 @@ from tenuto_core.ledger.tables import predictions
 from tenuto_core.prediction import Prediction
 from tenuto_features.speech import environment
 from tenuto_features.speech.transcriber import UnavailableError, WorkerDiedError
-from tenuto_services.monitor.metrics import metrics_routes
 from tenuto_services.transcriber import service
 from tenuto_services.transcriber.service import MAX_ATTEMPTS, work_on
 from tenuto_serving import job_scoring, recordings
-from tenuto_serving.api import build_api
 from tenuto_training.risk.model import RiskModel
 
 TRACKS, TURNS = exchange()
@@ -32,7 +30,7 @@ class Counting:
 
     number, busy = 1, False
 
-    async def predict(self, interview, trajectory):
+    async def predict(self, interview, trajectory, pin):
         if self.busy:
             raise NotReadyError("busy")
         return 1, self.score(interview)
@@ -64,8 +62,7 @@ def models():
 @pytest.fixture
 def api(workspace, jobs, models, monkeypatch):
     monkeypatch.setattr(environment, "is_installed", lambda: True)
-    app = build_api(workspace, jobs.ledger, models, [metrics_routes(jobs.ledger)])
-    with TestClient(app, headers={"Authorization": f"Bearer {create_key(jobs.ledger, 'test', ['predict'])}"}) as client:
+    with host(workspace, models) as client:
         yield client
 
 
@@ -133,7 +130,7 @@ def test_a_model_that_cannot_answer_does_not_cost_the_others_answer(api, jobs, s
 def test_a_job_waits_for_a_busy_model_without_its_audio_and_is_recorded_once(api, jobs, submit, models):
     models["risk"].busy = True
     work_on(jobs, jobs.find(job_id := submit(channel="left")), PitchNamer())
-    time.sleep(3 * job_scoring.POLL_SECONDS)
+    time.sleep(0.6)
     stale = jobs.find(job_id)
     assert (stale.state, answers(jobs), list(jobs.folder(job_id).glob("audio*"))) == (
         "scoring",
@@ -144,6 +141,13 @@ def test_a_job_waits_for_a_busy_model_without_its_audio_and_is_recorded_once(api
     job = ended(api, jobs, job_id)
     job_scoring._finish(jobs, stale, recordings.RecordingBody(), job_scoring.Interview(), {"risk": (1, Prediction())})
     assert (len(answers(jobs)), ended(api, jobs, job_id)) == (2, job)
+
+
+def test_a_repeated_upload_is_one_job(api, jobs, wav):
+    sound, options = wav(stereo(LOW, HIGH)), {"data": {"channel": "left"}, "headers": {"Idempotency-Key": "a"}}
+    first, second = (api.post("/v1/recordings", files=[sound], **options).json() for _ in range(2))
+    assert (first, [path.name for path in jobs.folder("").iterdir()]) == (second, [first["id"]])
+    assert ended(api, jobs, first["id"])["state"] == "done"
 
 
 def test_a_crash_is_tried_again_but_not_for_ever_and_a_stop_is_not_counted(api, jobs, submit):

@@ -12,17 +12,28 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
 REVISION = "0003"  # the newest migration; knowing it saves importing Alembic in every command
+WAIT_SECONDS = 30  # for another writer
 
 
 def open_ledger(workspace: Workspace) -> Engine:
     """The workspace's ledger, made or migrated if need be."""
     url = URL.create("sqlite", database=str(workspace.private("ledger.db")))
-    engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+    engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, hide_parameters=True)
     event.listen(engine, "connect", _make_durable)
     with workspace.lock("ledger", "the ledger is being migrated: try again", wait=120):
         if _revision(engine) != REVISION:
             _migrate(engine)
     return engine
+
+
+def scrub(ledger: Engine) -> None:
+    """Empty the write-ahead log, which still holds what was deleted. Writers wait meanwhile, so it gives up soon."""
+    with ledger.connect() as connection:
+        connection.exec_driver_sql("PRAGMA busy_timeout=100")
+        try:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
 
 
 def _make_durable(connection: Any, _: object) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, func, select
 
 from tenuto_core.ledger.tables import recordings
-from tenuto_core.workspace import Workspace
+from tenuto_core.workspace import RETAINED, Workspace
 
 QUEUED, TRANSCRIBING, SCORING, DONE, FAILED = STATES = ("queued", "transcribing", "scoring", "done", "failed")
 UNFINISHED = (QUEUED, TRANSCRIBING, SCORING)
@@ -38,12 +38,6 @@ class Jobs:
     def folder(self, job_id: str) -> Path:
         return self.workspace.private("recordings") / job_id
 
-    def add(self, job_id: str, retain: bool) -> None:
-        """Once its folder is complete."""
-        row = {"id": job_id, "at": time.time(), "state": QUEUED, "retain": retain, "attempts": 0, "outcome": {}}
-        with self.ledger.begin() as connection:
-            connection.execute(recordings.insert(), row)
-
     def find(self, job_id: str) -> Job | None:
         with self.ledger.connect() as connection:
             row = connection.execute(recordings.select().where(recordings.c.id == job_id)).first()
@@ -66,8 +60,8 @@ class Jobs:
     def clear(self, job: Job) -> None:
         """Of a job that has ended: its folder is deleted, or moved to where retained inputs are."""
         if job.retain and self.folder(job.id).exists():
-            self.workspace.private("retained").mkdir(exist_ok=True)
-            self.folder(job.id).rename(self.workspace.private("retained") / job.id)
+            self.workspace.private(RETAINED).mkdir(exist_ok=True)
+            self.folder(job.id).rename(self.workspace.private(RETAINED) / job.id)
         shutil.rmtree(self.folder(job.id), ignore_errors=True)
 
     def tidy(self) -> None:
@@ -83,6 +77,12 @@ class Jobs:
                     self.clear(found)
             elif folder.stat().st_mtime < time.time() - ABANDONED_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def add_job(connection: Connection, job_id: str, retain: bool) -> None:
+    """Once its folder is complete."""
+    row = {"id": job_id, "at": time.time(), "state": QUEUED, "retain": retain, "attempts": 0, "outcome": {}}
+    connection.execute(recordings.insert(), row)
 
 
 def move(connection: Connection, job: Job, state: str, **values: Any) -> bool:

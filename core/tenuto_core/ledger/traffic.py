@@ -1,8 +1,10 @@
 """What serving writes to the ledger: answers, labels, request counts and the versions in use."""
 
 import bisect
+import threading
 import time
 import uuid
+from collections import defaultdict, deque
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -15,6 +17,7 @@ from tenuto_core.scale import Scale
 
 BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000, 30_000)
 SLOWER = 2**31 - 1  # the bucket past the last bound
+MAX_PENDING = 100_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Context:
     interviewed_at: float = field(default_factory=time.time)
     attributes: dict[str, Any] = field(default_factory=dict)
     monitored: bool = True
+    retained: str | None = None  # the name of the folder that has its input
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,6 @@ class Label:
     measured_at: float | None = None
 
 
-def record_answer(ledger: Engine, model: str, version: int, prediction: Prediction, context: Context) -> dict[str, Any]:
-    """Commit a prediction, and only then give back the answer to send."""
-    with ledger.begin() as connection:
-        return add_answer(connection, model, version, prediction, context)
-
-
 def add_answer(
     connection: Connection, model: str, version: int, prediction: Prediction, context: Context
 ) -> dict[str, Any]:
@@ -55,38 +53,53 @@ def add_answer(
     return {"prediction_id": prediction_id, **answer}
 
 
-def record_label(ledger: Engine, label: Label, workspace_scale: Scale) -> None:
-    """Add a label. Nothing is overwritten: readers take the latest, so a repeated or corrected one counts once."""
-    with ledger.begin() as connection:
-        scale = workspace_scale
-        if label.prediction_id is not None:
-            same_version = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
-            query = select(served.c.scale, predictions.c.person).join(predictions, same_version)
-            answered = connection.execute(query.where(predictions.c.id == label.prediction_id)).first()
-            if answered is None:
-                raise InputError("prediction_id: no answer has this id")
-            if label.person and answered.person not in (None, label.person):
-                raise InputError("person: the answer with this `prediction_id` was about someone else")
-            scale = Scale.parse(answered.scale)
-        if label.score is not None and not scale.holds(label.score):
-            raise InputError(f"score: must be from {scale.low} to {scale.high}")
-        if label.score is not None and label.label not in (None, int(label.score >= scale.cutoff)):
-            raise InputError(f"label: contradicts the score, whose cutoff is {scale.cutoff}")
-        connection.execute(labels.insert(), {"at": time.time(), **asdict(label)})
+def add_label(connection: Connection, label: Label, workspace_scale: Scale) -> None:
+    """Nothing is overwritten: readers take the latest, so a repeated or corrected label counts once."""
+    scale = workspace_scale
+    if label.prediction_id is not None:
+        same_version = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
+        query = select(served.c.scale, predictions.c.person).join(predictions, same_version)
+        answered = connection.execute(query.where(predictions.c.id == label.prediction_id)).first()
+        if answered is None:
+            raise InputError("prediction_id: no answer has this id")
+        if label.person and answered.person not in (None, label.person):
+            raise InputError("person: the answer with this `prediction_id` was about someone else")
+        scale = Scale.parse(answered.scale)
+    if label.score is not None and not scale.holds(label.score):
+        raise InputError(f"score: must be from {scale.low} to {scale.high}")
+    if label.score is not None and label.label not in (None, int(label.score >= scale.cutoff)):
+        raise InputError(f"label: contradicts the score, whose cutoff is {scale.cutoff}")
+    connection.execute(labels.insert(), {"at": time.time(), **asdict(label)})
 
 
-def record_request(ledger: Engine, route: str, code: int, seconds: float) -> None:
-    bucket = (*BUCKETS_MS, SLOWER)[bisect.bisect_left(BUCKETS_MS, seconds * 1000)]
-    add = (
-        requests.update()
-        .where(requests.c.route == route, requests.c.code == code, requests.c.bucket == bucket)
-        .values(total=requests.c.total + 1, seconds=requests.c.seconds + seconds)
-    )
-    with ledger.begin() as connection:
-        if not connection.execute(add).rowcount:
-            connection.execute(
-                requests.insert().values(route=route, code=code, bucket=bucket, total=1, seconds=seconds)
-            )
+class Tally:
+    """Requests that are yet to be counted in the ledger. A commit for each would make refusals slow."""
+
+    def __init__(self) -> None:
+        self._pending = deque[tuple[str, int, float]](maxlen=MAX_PENDING)
+        self._flushing = threading.Lock()
+
+    def add(self, route: str, code: int, seconds: float) -> None:
+        self._pending.append((route, code, seconds))
+
+    def flush(self, ledger: Engine) -> None:
+        with self._flushing, ledger.begin() as connection:
+            times = defaultdict(list)
+            for route, code, seconds in (self._pending.popleft() for _ in range(len(self._pending))):
+                times[route, code, (*BUCKETS_MS, SLOWER)[bisect.bisect_left(BUCKETS_MS, seconds * 1000)]].append(
+                    seconds
+                )
+            for (route, code, bucket), each in times.items():
+                row = requests.update().filter_by(route=route, code=code, bucket=bucket)
+                more = row.values(total=requests.c.total + len(each), seconds=requests.c.seconds + sum(each))
+                if not connection.execute(more).rowcount:
+                    first = {"route": route, "code": code, "bucket": bucket, "total": len(each), "seconds": sum(each)}
+                    connection.execute(requests.insert(), first)
+
+
+def serving_now(connection: Connection) -> dict[str, int]:
+    """The version of each model that last took traffic."""
+    return dict(connection.execute(select(served.c.model, served.c.version).where(served.c.live)).all())
 
 
 def record_serving(ledger: Engine, model: str, version: int, scale: Scale, reference: dict[str, list[float]]) -> None:

@@ -17,12 +17,20 @@ TYPO = 0.85  # the likeness of a mistyped role to the right one
 
 
 def with_roles(
-    utterances: Sequence[Utterance], participant: str | None = None, interviewers: Collection[str] = ()
+    utterances: Sequence[Utterance],
+    participant: str | None = None,
+    interviewers: Collection[str] = (),
+    unfinished: bool = False,
 ) -> tuple[Utterance, ...]:
-    """Replace speakers' names, blank where there is none, with roles."""
+    """Replace speakers' names, blank where there is none, with roles.
+
+    In an `unfinished` interview, a participant who is named may be yet to speak.
+    """
     _refuse_names_in_text([u.text for u in utterances if not u.speaker])
     people = identities(u.speaker for u in utterances)
-    chosen = _participant(people, Counter(people[u.speaker] for u in utterances), participant, interviewers)
+    turns = Counter(people[u.speaker] for u in utterances)
+    waiting = unfinished and participant and _yet_to_speak(participant, turns)
+    chosen = None if waiting else _participant(people, turns, participant, interviewers)
     others = [re.escape(name) for name in set(people.values()) if name != chosen and len(name) > 2]
     cuts_in = re.compile(rf"[.?!] (?:(?:{'|'.join([*others, INTERVIEWER])}) ?[:;]|{INTERVIEWER} -) ", re.IGNORECASE)
     for number, utterance in enumerate(utterances, 1):
@@ -69,6 +77,12 @@ def _participant(
     if len(candidates) > 1 or candidates == {""}:
         raise InputError(f"participant: say which speaker is the participant, of {everyone}")
     return next(iter(candidates), None)
+
+
+def _yet_to_speak(participant: str, speakers: Collection[str]) -> bool:
+    """Once two others have spoken who are not both staff, a mistyped name is likelier."""
+    others_only = not {"", _find(participant, speakers)}.intersection(speakers)
+    return others_only and (len(speakers) == 1 or all(map(STAFF.match, speakers)))
 
 
 def _find(given: str, speakers: Collection[str]) -> str:

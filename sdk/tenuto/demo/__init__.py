@@ -6,9 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import httpx
-import numpy as np
-
+from tenuto.client import Client
 from tenuto.demo.corpus import write_corpus
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import keys, open_ledger
@@ -72,18 +70,10 @@ def _workspace(folder: Path) -> Workspace:
 
 def _send_test_split(folder: Path, url: str, key: str) -> dict[str, Any]:
     """Give `/metrics` traffic and labels to show. Returns the last interview's answers."""
-    corpus, answers = open_corpus(folder, Reading()), {}
-    with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=60, trust_env=False) as client:
+    corpus, answers = open_corpus(folder, Reading()), dict[str, Any]()
+    with Client(url, key) as client:
         for name, labels in corpus.labels.items():
-            interview = corpus.recordings[name]().aligned() if labels.split == "test" else None
-            if interview and (voice := interview.acoustics):
-                rows = np.where(np.isfinite(voice.rows), voice.rows, np.array(None)).tolist()
-                bodies = {
-                    "severity": {"utterances": [{"text": turn.text} for turn in interview.turns]},
-                    "risk": {"acoustics": {"channels": voice.channels, "rows": rows}},
-                }
-                for model, body in bodies.items():
-                    answers[model] = client.post(f"/v1/{model}", json=body).raise_for_status().json()
-                label = {"prediction_id": answers["severity"]["prediction_id"], "score": labels.score}
-                client.post("/v1/labels", json=label).raise_for_status()
+            if labels.split == "test" and (interview := corpus.recordings[name]().aligned()).acoustics:
+                answers = {"severity": client.severity(interview), "risk": client.risk(interview)}
+                client.label(answers["severity"]["prediction_id"], score=int(labels.score or 0))
     return answers

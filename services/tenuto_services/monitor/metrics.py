@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -12,8 +13,11 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Connection, Engine, func, select
 
 from tenuto_core.ledger.jobs import UNFINISHED, count_jobs, oldest_unfinished
-from tenuto_core.ledger.tables import labels, predictions, requests
+from tenuto_core.ledger.live import count_live
+from tenuto_core.ledger.releases import UNGATED, Action, moves, standing
+from tenuto_core.ledger.tables import labels, predictions, requests, shadow_answers
 from tenuto_core.ledger.traffic import BUCKETS_MS
+from tenuto_core.prediction import MODELS
 from tenuto_services.monitor.figures import live_figures
 
 VERSION = ["model", "version"]
@@ -35,7 +39,8 @@ class LedgerCollector(Collector):
 
     def collect(self) -> list[Metric]:
         with self.ledger.connect() as connection:
-            return [*_requests(connection), *_answers(connection), *_recordings(connection), *_health(connection)]
+            parts = (_requests, _answers, _recordings, _releases, _health)
+            return [metric for part in parts for metric in part(connection)]
 
 
 def _requests(connection: Connection) -> Iterator[Metric]:
@@ -66,6 +71,7 @@ def _answers(connection: Connection) -> Iterator[Metric]:
     yield from (answers, abstentions)
     received = connection.scalar(select(func.count()).select_from(labels))
     yield CounterMetricFamily("tenuto_labels", "Labels received, with repeats and corrections.", received)
+    yield GaugeMetricFamily("tenuto_live_interviews", "Interviews in progress.", count_live(connection))
 
 
 def _recordings(connection: Connection) -> Iterator[Metric]:
@@ -76,6 +82,26 @@ def _recordings(connection: Connection) -> Iterator[Metric]:
     age = time.time() - since if (since := oldest_unfinished(connection)) else 0
     yield from (unfinished, ended)
     yield GaugeMetricFamily("tenuto_recording_wait_seconds", "Age of the oldest unfinished recording job.", age)
+
+
+def _releases(connection: Connection) -> Iterator[Metric]:
+    moved = CounterMetricFamily("tenuto_releases", "Moves of the champion alias.", labels=["model", "action"])
+    champion = GaugeMetricFamily("tenuto_champion_version", "The version that is meant to serve.", labels=["model"])
+    skipped = GaugeMetricFamily(
+        "tenuto_champion_skipped_gate", "1 if it came by an override or a move in MLflow.", labels=["model"]
+    )
+    for model in MODELS:
+        history = moves(connection, model)
+        for action in get_args(Action):
+            moved.add_metric([model, action], sum(move.action == action for move in history))
+        if (kept := standing(history)) and kept[-1].version:
+            champion.add_metric([model], kept[-1].version)
+            skipped.add_metric([model], int(kept[-1].action in UNGATED))
+    shadowed = CounterMetricFamily("tenuto_shadow_answers", "A challenger's answers.", labels=[*VERSION, "status"])
+    kind = shadow_answers.c["model", "version", "status"]
+    for *which, count in connection.execute(select(*kind, func.count()).group_by(*kind)):
+        shadowed.add_metric(list(map(str, which)), count)
+    yield from (moved, champion, skipped, shadowed)
 
 
 def _health(connection: Connection) -> Iterator[Metric]:

@@ -1,19 +1,16 @@
 """Hearing queued recordings, oldest first and one at a time."""
 
-import os
-import sys
 import time
 import traceback
-from contextlib import suppress
 from dataclasses import replace
 
+from tenuto_core import process
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.jobs import QUEUED, SCORING, TRANSCRIBING, Job, Jobs
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.recording import assemble
 from tenuto_features.speech.transcriber import Transcriber, UnavailableError, WorkerDiedError
-from tenuto_services.transcriber.keeper import LOCK
 from tenuto_serving import job_files
 
 POLL_SECONDS = 0.2
@@ -24,10 +21,10 @@ MAX_ATTEMPTS = 3
 
 def serve(workspace: Workspace) -> None:
     """Until it is interrupted. Call it first in its process."""
-    _yield_the_cpu()
+    process.yield_the_cpu()  # WhisperX inherits this
     jobs = Jobs(workspace, open_ledger(workspace))
     with (
-        workspace.lock(LOCK, "this workspace's transcriber is already running", wait=10),
+        workspace.lock("transcriber", "this workspace's transcriber is already running", wait=10),
         Transcriber.of(workspace) as transcriber,
     ):
         worked = time.monotonic()
@@ -75,11 +72,3 @@ def _without(names: list[str], cause: str) -> str:
     for number, name in enumerate(names, 1):
         cause = cause.replace(name, f"audio file {number}")
     return cause
-
-
-def _yield_the_cpu() -> None:
-    """Text requests go first. WhisperX inherits this. Ray's workers are nice already, so `nice` alone is too little."""
-    os.nice(19)
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

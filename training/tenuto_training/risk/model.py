@@ -12,7 +12,7 @@ from tenuto_core.prediction import TOO_UNCERTAIN, Prediction
 from tenuto_features.biomarkers.families import feature_names, features
 from tenuto_features.voice import EXTRACTOR, channel_order
 from tenuto_training.bundle import Bundle
-from tenuto_training.scoring import Memo
+from tenuto_training.scoring import Memo, require_numbers
 
 MAX_DEVIATIONS = 4.0
 MAX_BROKEN = 0.2
@@ -77,7 +77,8 @@ class RiskModel:
         self._classifier = Classifier(**bundle.tensors)
         self._families = families_with(bundle.config["besides_entropy"])
         self._names = feature_names(bundle.config["channels"], self._families)
-        self._features(np.zeros((1, len(bundle.config["channels"]))))  # compiled now, and not in a request
+        probe = self._features(np.zeros((1, len(bundle.config["channels"]))))  # compiled now, and not in a request
+        require_numbers(self._classifier.logits(probe))
 
     def predict(self, interview: Interview, trajectory: bool = False, memo: Memo | None = None) -> Prediction:
         """There is no trajectory: an entropy needs many utterances."""

@@ -13,7 +13,7 @@ from tenuto_features.text.backends import load_encoder
 from tenuto_features.text.language import uncovered_language
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, under
-from tenuto_training.scoring import Memo
+from tenuto_training.scoring import Memo, require_numbers
 from tenuto_training.severity.calibration import Calibrator, member_steps
 from tenuto_training.severity.network import CausalNetwork
 from tenuto_training.severity.regressors import Regressors
@@ -60,7 +60,7 @@ class SeverityScorer:
         self._scale = Scale.parse(bundle.scale)
         self._encoder = load_encoder(self._source)
         self._blend = Blend(bundle)
-        self._blend(self._speech(["One pass now, so that the first request is not the slow one."]))
+        require_numbers(self._blend(self._speech(["One pass now, so that the first request is not the slow one."]))[0])
 
     def predict(self, interview: Interview, trajectory: bool = False, memo: Memo | None = None) -> Prediction:
         texts = [turn.text for turn in interview.turns]

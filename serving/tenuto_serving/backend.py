@@ -1,0 +1,83 @@
+"""What the routes share: the ledger, the models, and the way from an interview to a recorded answer."""
+
+import asyncio
+import shutil
+import uuid
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sqlalchemy import Connection, Engine
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from tenuto_core.interview import Interview
+from tenuto_core.ledger.replies import Json, Ticket, commit_once
+from tenuto_core.ledger.traffic import Context, Tally, add_answer
+from tenuto_core.prediction import Prediction
+from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_serving import job_files
+from tenuto_serving.bodies import InterviewBody
+from tenuto_serving.endpoint import Endpoint, Pin
+from tenuto_serving.problems import RETRY_SOON
+from tenuto_serving.shadowing import Shadow, Shadowing
+
+Result = tuple[int, Prediction] | str  # a version and its prediction, or why the model gave none
+
+
+class Backend:
+    def __init__(self, workspace: Workspace, ledger: Engine, models: Mapping[str, Endpoint], shadow: Shadow) -> None:
+        self.workspace, self.ledger, self.models = workspace, ledger, models
+        self.settings, self.shadowing, self.tally = workspace.settings.serving, Shadowing(ledger, shadow), Tally()
+
+    async def answer(self, model: str, body: InterviewBody, interview: Interview, ticket: Ticket | None) -> Json:
+        """It is committed before it is given back to be sent."""
+        version, prediction = await self.predict(model, interview, body.trajectory)
+        name = str(uuid.uuid4()) if self.retains(body) else None
+        context = replace(body.context(), retained=name)
+
+        def write(connection: Connection) -> Json:
+            if name:
+                self.retain(name, body, interview)
+            return add_answer(connection, model, version, prediction, context)
+
+        def undo() -> None:
+            if name:
+                shutil.rmtree(self.workspace.private(RETAINED) / name, ignore_errors=True)
+
+        answer = await run_in_threadpool(commit_once, self.ledger, ticket, write, undo)
+        if body.monitored:
+            self.shadowing.offer(model, answer["prediction_id"], interview)
+        return answer
+
+    async def predict(
+        self, model: str, interview: Interview, trajectory: bool, pin: Pin | None = None
+    ) -> tuple[int, Prediction]:
+        try:
+            async with asyncio.timeout(self.settings.timeout_seconds):
+                return await self.models[model].predict(interview, trajectory, pin)
+        except TimeoutError:
+            detail = f"{model} gave no answer within {self.settings.timeout_seconds:g} seconds: try again"
+            raise HTTPException(504, detail, RETRY_SOON) from None
+
+    def retains(self, body: InterviewBody) -> bool:
+        return self.settings.retain if body.retain is None else body.retain
+
+    def retain(self, name: str, body: InterviewBody, interview: Interview) -> None:
+        job_files.write_interview(self.workspace.private(RETAINED) / name, body, interview)
+
+    async def flush_tally(self) -> None:
+        await run_in_threadpool(self.tally.flush, self.ledger)
+
+
+def add_answers(connection: Connection, results: Mapping[str, Result], context: Context) -> Json:
+    """Of one interview, by model."""
+    return {
+        model: {"status": "refused", "reasons": [result]}
+        if isinstance(result, str)
+        else add_answer(connection, model, *result, context)
+        for model, result in results.items()
+    }
+
+
+def prediction_ids(answers: Json) -> dict[str, str]:
+    return {model: answer["prediction_id"] for model, answer in answers.items() if "prediction_id" in answer}
