@@ -64,20 +64,14 @@ class Registry:
     def runs(self, model: str) -> Runs:
         return Runs(self._client, self._registered_name(model), self.artifacts)
 
-    def register(self, folder: Path) -> tuple[Version, bool]:
-        """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether."""
+    def register(self, folder: Path, after: int = 0) -> tuple[Version, bool]:
+        """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether.
+
+        A new one is numbered above `after`, so that a store which was lost gives no number a second meaning.
+        """
         bundle, bundle_hash = Bundle.load(folder), folder_hash(folder)
         known = next((v for v in self.versions(bundle.model) if v.bundle_hash == bundle_hash), None)
-        if known is None:
-            title, run_id = self._registered_name(bundle.model), self._run_of(bundle)
-            self._client.log_artifacts(run_id, str(folder), ARTIFACT)
-            if not self._client.search_registered_models(f"name = '{title}'"):
-                self._client.create_registered_model(title)
-            source = f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
-            created = self._client.create_model_version(
-                title, source, run_id, {"bundle_hash": bundle_hash}, description=model_card(bundle)
-            )
-        version = known or _version(bundle.model, created)
+        version = known or self._add(folder, bundle, bundle_hash, after)
         self.set_alias(version, CHALLENGER)
         return self.require(bundle.model, version.version), known is None
 
@@ -120,6 +114,25 @@ class Registry:
 
     def set_alias(self, version: Version, alias: str) -> None:
         self._client.set_registered_model_alias(version.registered_name, alias, str(version.version))
+
+    def _add(self, folder: Path, bundle: Bundle, bundle_hash: str, after: int) -> Version:
+        from tenuto_training.registry.pyfunc import describe_as_pyfunc
+
+        title, run_id = self._registered_name(bundle.model), self._run_of(bundle)
+        with tempfile.TemporaryDirectory() as scratch:
+            describe_as_pyfunc(bundle, Path(scratch))
+            for files in (folder, scratch):
+                self._client.log_artifacts(run_id, str(files), ARTIFACT)
+        if not self._client.search_registered_models(f"name = '{title}'"):
+            self._client.create_registered_model(title)
+        source = f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
+        while True:
+            created = self._client.create_model_version(
+                title, source, run_id, {"bundle_hash": bundle_hash}, description=model_card(bundle)
+            )
+            if int(created.version) > after:
+                return _version(bundle.model, created)
+            self._client.delete_model_version(title, str(created.version))
 
     def _registered_name(self, model: str) -> str:
         if model not in MODELS:
