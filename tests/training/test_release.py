@@ -52,15 +52,14 @@ def test_promotion_needs_evidence_or_a_reason_and_is_recorded(workspace, risk_bu
     assert [register(workspace, risk_bundle)[1] for _ in range(2)] == [True, False]
     assert promote(workspace, "risk")["version"] == 1
 
-    register(workspace, replace(risk_bundle, evidence=risk_bundle.evidence | {"gain_at_least": -0.01}))
-    with pytest.raises(TenutoError, match="--override --reason"):
+    register(workspace, replace(risk_bundle, metrics={}))
+    with pytest.raises(TenutoError, match=r"too few to tell.*--override --reason"):
         promote(workspace, "risk")
     assert [version.aliases for version in Registry(workspace).versions("risk")] == [["champion"], ["challenger"]]
     promote(workspace, "risk", override_reason="a pilot")
-    promote(workspace, "risk", version=1)
     with open_ledger(workspace).connect() as connection:
         moves = [(row.previous, row.version, row.reason) for row in connection.execute(releases.select())]
-    assert moves == [(None, 1, None), (1, 2, "a pilot"), (2, 1, None)]
+    assert moves == [(None, 1, None), (1, 2, "a pilot")]
 
 
 def test_a_workspace_can_be_moved(workspace, risk_bundle, tmp_path):

@@ -20,6 +20,7 @@ from tenuto_features.corpus.reading import Reading
 from tenuto_services.supervisor import LOOPBACK, claim_port, free_port, running
 from tenuto_training.pipeline import train
 from tenuto_training.release.promotion import promote
+from tenuto_training.release.state import history
 
 SOURCE = "synthetic"
 MARKER = "demo"
@@ -40,8 +41,8 @@ def running_demo(folder: Path, port: int | None) -> Iterator[dict[str, Any]]:
     progress("step 2 of 4: training")
     train(workspace)
     progress("step 3 of 4: promoting")
-    for model in MODELS:
-        promote(workspace, model)
+    for model in MODELS:  # its test split is too small to clear one version over an earlier demo's
+        promote(workspace, model, override_reason="the demo was run again" if history(workspace, model) else None)
     ledger = open_ledger(workspace)
     with suppress(TenutoError):  # an earlier demo's
         keys.revoke_key(ledger, "demo")

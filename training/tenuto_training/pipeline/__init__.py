@@ -5,8 +5,11 @@ from typing import Any
 
 from tenuto_core import versioning
 from tenuto_core.errors import TenutoError
+from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.trained import last_version, record_trained_on
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
+from tenuto_training.pipeline.audit import person_of, records_for
 from tenuto_training.registry import Registry
 
 
@@ -37,5 +40,8 @@ def _register(workspace: Workspace, registry: Registry, model: str) -> dict[str,
     report = json.loads(workspace.report(f"{model}.json").read_bytes())
     if "reason" in report:
         return {"name": model, "status": "skipped", **report}
-    version, new = registry.register(workspace.bundle(model))
+    ledger = open_ledger(workspace)
+    version, new = registry.register(workspace.bundle(model), last_version(ledger, model))
+    people = {person_of(record) for record in records_for(workspace, model) if record.labels.split != "test"}
+    record_trained_on(ledger, model, version.version, people)
     return {"name": model, "status": "registered" if new else "unchanged", "version": version.version, **report}

@@ -2,9 +2,11 @@
 
 import json
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import asdict
 
 from tenuto_core.errors import TenutoError, listed
+from tenuto_core.ledger.trained import Person
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.heard import read_corpus
@@ -33,7 +35,16 @@ def audit(workspace: Workspace) -> None:
 
 
 def records_for(workspace: Workspace, model: str) -> list[Record]:
-    """Those of the model's sources that neither the user nor the audit has left out."""
-    (terms, records), left_out = read_corpus(workspace), set(json.loads(workspace.report(LEFT_OUT).read_bytes()))
-    sources = chosen(terms, getattr(workspace.settings, model).sources, model)
+    """The usable ones of the model's sources."""
+    terms, records = read_corpus(workspace)
+    return usable(workspace, records, chosen(terms, getattr(workspace.settings, model).sources, model))
+
+
+def person_of(record: Record) -> Person:
+    return record.source, record.labels.person or record.id
+
+
+def usable(workspace: Workspace, records: Iterable[Record], sources: Collection[str]) -> list[Record]:
+    """Those of these sources that neither the user nor the audit has left out."""
+    left_out = set(json.loads(path.read_bytes()) if (path := workspace.report(LEFT_OUT)).exists() else ())
     return [r for r in records if r.source in sources and not r.excluded and r.key not in left_out]

@@ -1,69 +1,15 @@
-"""Moving `champion`. Replicas follow the ledger's moves, and people see MLflow's alias, so the two are kept alike."""
-
-import getpass
-from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
-from typing import Any, Self
-
-from sqlalchemy import Engine
+"""Moving `champion` forward and back."""
 
 from tenuto_core.errors import TenutoError
-from tenuto_core.ledger import open_ledger
-from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, moves, standing
-from tenuto_core.prediction import MODELS
+from tenuto_core.ledger.gates import gates_of
+from tenuto_core.ledger.releases import standing
 from tenuto_core.workspace import Workspace
-from tenuto_training.bundle import Bundle
 from tenuto_training.card import licences
-from tenuto_training.registry import CHALLENGER, CHAMPION, Registry, Version
+from tenuto_training.release.clearance import cleared_by
 from tenuto_training.release.copies import keep_bundle, kept_bundle
-from tenuto_training.release.evidence import Evidence
-from tenuto_training.scoring import load_scorer
+from tenuto_training.release.state import Json, Release, check_loads, described, follow_registry
 
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Release:
-    """One model's registry and ledger, in step, and its moves as they stood when a command began."""
-
-    workspace: Workspace
-    registry: Registry
-    ledger: Engine
-    model: str
-    history: list[Move]
-
-    @classmethod
-    def open(cls, workspace: Workspace, model: str) -> Self:
-        ledger = open_ledger(workspace)
-        registry = Registry(workspace)
-        follow_registry(workspace, registry, ledger)
-        return cls(workspace, registry, ledger, model, _moves(ledger, model))
-
-    @classmethod
-    def to_move(cls, workspace: Workspace, model: str) -> Self:
-        """The ledger is read before MLflow's slow import, so that a rival who moves meanwhile is noticed."""
-        seen = len(_moves(open_ledger(workspace), model))
-        release = cls.open(workspace, model)
-        _yield_to([move for move in release.history[seen:] if move.action != "outside"])
-        return release
-
-    @property
-    def champion(self) -> int | None:
-        return self.history[-1].version if self.history else None
-
-    def chosen(self, version: int | None) -> Version:
-        return self.registry.require(self.model, CHALLENGER if version is None else version)
-
-    def move(self, action: Action, to: Version, bundle: Bundle, reason: str | None, evidence: Json) -> Json:
-        with _lock(self.workspace, wait=30):
-            if outside := _outside_move(self.registry, self.ledger, self.model):
-                add_move(self.ledger, outside)
-            _yield_to(_moves(self.ledger, self.model)[len(self.history) :])
-            move = Move(self.model, action, to.version, self.champion, getpass.getuser(), reason, evidence)
-            self.registry.set_alias(to, CHAMPION)
-            add_move(self.ledger, move)
-        return described(move) | {"licences": licences(bundle)}
+__all__ = ["follow_registry", "promote", "rollback"]
 
 
 def promote(workspace: Workspace, model: str, version: int | None = None, override_reason: str | None = None) -> Json:
@@ -73,12 +19,17 @@ def promote(workspace: Workspace, model: str, version: int | None = None, overri
     if chosen.version == release.champion:
         terms = licences(kept_bundle(workspace, model, chosen.version))
         return described(release.history[-1]) | {"previous": chosen.version, "licences": terms}
-    bundle = release.registry.fetch(chosen)
-    load_scorer(bundle)
-    if not Evidence(**bundle.evidence).beats_constant and not override_reason:
-        raise TenutoError(f"{model} is not shown to beat a constant: promote with --override --reason TEXT")
+    bundle = check_loads(release.registry.fetch(chosen), chosen.version)
+    rivals = chosen.version, release.champion
+    recorded = [run for run in gates_of(release.ledger, model) if (run["version"], run["champion"]) == rivals]
+    if override_reason:
+        evidence = recorded[-1] if recorded else {}
+    else:
+        from tenuto_training.release.gate import for_the_record, judge  # slow, and `up` imports this module
+
+        evidence = for_the_record(cleared_by(judge(release, chosen.version, bundle), recorded))
     keep_bundle(workspace, bundle, chosen.version)
-    return release.move("override" if override_reason else "promote", chosen, bundle, override_reason, {})
+    return release.move("override" if override_reason else "promote", chosen, bundle, override_reason, evidence)
 
 
 def rollback(workspace: Workspace, model: str, reason: str | None = None) -> Json:
@@ -88,61 +39,5 @@ def rollback(workspace: Workspace, model: str, reason: str | None = None) -> Jso
     if not earlier:
         raise TenutoError(f"{model} has no earlier champion to go back to: see `tenuto history {model}`")
     chosen = release.chosen(earlier[-1])
-    load_scorer(bundle := kept_bundle(workspace, model, chosen.version))
+    bundle = check_loads(kept_bundle(workspace, model, chosen.version), chosen.version)
     return release.move("rollback", chosen, bundle, reason, {})
-
-
-def history(workspace: Workspace, model: str) -> list[Json]:
-    """Oldest first."""
-    return list(map(described, Release.open(workspace, model).history))
-
-
-def follow_registry(workspace: Workspace, registry: Registry, ledger: Engine) -> None:
-    """Record each `champion` that was moved or removed in MLflow itself. It takes the lock only if there is one."""
-    for model in MODELS:
-        if not (noticed := _outside_move(registry, ledger, model)):
-            continue
-        if noticed.version:
-            with suppress(TenutoError, OSError):  # replicas refuse a corrupt version, but the move was still made
-                kept_bundle(workspace, model, noticed.version)
-        with suppress(TenutoError), _lock(workspace, wait=1):  # whoever holds it records the move instead
-            if move := _outside_move(registry, ledger, model):
-                add_move(ledger, move)
-
-
-def described(move: Move) -> Json:
-    return asdict(move) | {"at": iso(move.at), "skipped_gate": move.action in UNGATED}
-
-
-def iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
-
-
-def _outside_move(registry: Registry, ledger: Engine, model: str) -> Move | None:
-    last = next(reversed(_moves(ledger, model)), None)
-    if not (registered := registry.champion(model)):
-        return None
-    version, since = registered
-    if version is None and last and since > last.at:  # a new store, which never had the alias
-        return None
-    previous = last.version if last else None
-    return None if version == previous else Move(model, "outside", version, previous, "MLflow")
-
-
-def _yield_to(rivals: list[Move]) -> None:
-    if rivals:
-        won = rivals[-1]
-        what = f"made version {won.version} the champion" if won.version else "removed the champion"
-        raise TenutoError(
-            f"{won.by} {what} of {won.model} meanwhile ({won.action}), so this changed nothing: "
-            f"see `tenuto history {won.model}`, and run it again if you still mean to"
-        )
-
-
-def _moves(ledger: Engine, model: str) -> list[Move]:
-    with ledger.connect() as connection:
-        return moves(connection, model)
-
-
-def _lock(workspace: Workspace, wait: float) -> AbstractContextManager[None]:
-    return workspace.lock("release", "another release is under way: try again", wait)

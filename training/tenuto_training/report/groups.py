@@ -24,7 +24,7 @@ def breakdown(cohort: Cohort, each: Each, measure: Measure) -> Json:
     return {
         "overall": table(cohort, each, measure, {"all held out": list(range(len(cohort.records)))} | parts),
         "by_source": table(cohort, each, measure, _groups(record.source for record in cohort.records)),
-        "by_subgroup": {name: table(cohort, each, measure, _subgroups(values)) for name, values in columns.items()},
+        "by_subgroup": {name: table(cohort, each, measure, subgroups(values)) for name, values in columns.items()},
     }
 
 
@@ -68,7 +68,7 @@ def _groups(values: Iterable[str]) -> dict[str, list[int]]:
     return dict(sorted(groups.items()))
 
 
-def _subgroups(values: list[str | None]) -> dict[str, list[int]]:
+def subgroups(values: list[str | None]) -> dict[str, list[int]]:
     given = {value for value in values if value}
     if len(given) <= MOST_VALUES or not all(value.lstrip("-").replace(".", "", 1).isdecimal() for value in given):
         return _groups(value or "not given" for value in values)

@@ -19,14 +19,19 @@ def baselines(known: Sequence[Example], scored: Sequence[Example], scale: Scale)
     """Each one's probabilities for `scored`, having learned from `known`: (N, K)."""
     observed, size = np.array([e.target for e in known]) - scale.low, len(scale.scores)
     people, everyone = np.array([e.person for e in known]), [*known, *scored]
-    lengths = np.log1p([[sum(map(count_words, e.texts)), len(e.texts)] for e in everyone])
+    lengths = np.stack([lengths_of(e.texts) for e in everyone])
     means = np.stack([e.features.mean(0) for e in everyone])
     constant = np.tile(marginal(observed, size), (len(scored), 1))
-    ridges = (_ridge(each[: len(known)], observed, people, each[len(known) :], size) for each in (lengths, means))
+    ridges = (by_ridge(each[: len(known)], observed, people, each[len(known) :], size) for each in (lengths, means))
     return dict(zip(BASELINES, [constant, *ridges], strict=True))
 
 
-def _ridge(known: FloatArray, observed: IntArray, people: np.ndarray, scored: FloatArray, size: int) -> FloatArray:
+def lengths_of(texts: Sequence[str]) -> FloatArray:
+    """In words and in utterances, as logarithms: (2,)."""
+    return np.log1p([sum(map(count_words, texts)), len(texts)])
+
+
+def by_ridge(known: FloatArray, observed: IntArray, people: np.ndarray, scored: FloatArray, size: int) -> FloatArray:
     """Its distribution is the prediction plus each out-of-fold residual, rounded and clipped to the scale."""
     folds, residuals = folds_by_person(people.tolist(), observed, FOLDS), np.empty(len(observed))
     for theirs in (folds == fold for fold in np.unique(folds)):

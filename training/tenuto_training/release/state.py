@@ -1,0 +1,130 @@
+"""Where `champion` stands. Replicas follow the ledger's moves, and people see MLflow's alias: both are kept alike."""
+
+import getpass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from sqlalchemy import Engine
+
+from tenuto_core.errors import TenutoError
+from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, moves
+from tenuto_core.prediction import MODELS
+from tenuto_core.workspace import Workspace
+from tenuto_training.bundle import Bundle
+from tenuto_training.card import licences
+from tenuto_training.registry import CHALLENGER, CHAMPION, Registry, Version
+from tenuto_training.release.copies import kept_bundle
+from tenuto_training.scoring import load_scorer
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Release:
+    """One model's registry and ledger, in step, and its moves as they stood when a command began."""
+
+    workspace: Workspace
+    registry: Registry
+    ledger: Engine
+    model: str
+    history: list[Move]
+
+    @classmethod
+    def open(cls, workspace: Workspace, model: str) -> Self:
+        ledger = open_ledger(workspace)
+        registry = Registry(workspace)
+        follow_registry(workspace, registry, ledger)
+        return cls(workspace, registry, ledger, model, _moves(ledger, model))
+
+    @classmethod
+    def to_move(cls, workspace: Workspace, model: str) -> Self:
+        """The ledger is read before MLflow's slow import, so that a rival who moves meanwhile is noticed."""
+        seen = len(_moves(open_ledger(workspace), model))
+        release = cls.open(workspace, model)
+        _yield_to([move for move in release.history[seen:] if move.action != "outside"])
+        return release
+
+    @property
+    def champion(self) -> int | None:
+        return self.history[-1].version if self.history else None
+
+    def chosen(self, version: int | None) -> Version:
+        return self.registry.require(self.model, CHALLENGER if version is None else version)
+
+    def move(self, action: Action, to: Version, bundle: Bundle, reason: str | None, evidence: Json) -> Json:
+        with _lock(self.workspace, wait=30):
+            if outside := _outside_move(self.registry, self.ledger, self.model):
+                add_move(self.ledger, outside)
+            _yield_to(_moves(self.ledger, self.model)[len(self.history) :])
+            move = Move(self.model, action, to.version, self.champion, getpass.getuser(), reason, evidence)
+            self.registry.set_alias(to, CHAMPION)
+            add_move(self.ledger, move)
+        return described(move) | {"licences": licences(bundle)}
+
+
+def check_loads(bundle: Bundle, version: int) -> Bundle:
+    """Checksums show only that the files are as they were written."""
+    try:
+        load_scorer(bundle)
+    except Exception as error:
+        raise TenutoError(f"{bundle.model} version {version} does not load ({error}): use another") from None
+    return bundle
+
+
+def history(workspace: Workspace, model: str) -> list[Json]:
+    """Oldest first."""
+    return list(map(described, Release.open(workspace, model).history))
+
+
+def follow_registry(workspace: Workspace, registry: Registry, ledger: Engine) -> None:
+    """Record each `champion` that was moved or removed in MLflow itself. It takes the lock only if there is one."""
+    for model in MODELS:
+        if not (noticed := _outside_move(registry, ledger, model)):
+            continue
+        if noticed.version:
+            with suppress(TenutoError, OSError):  # replicas refuse a corrupt version, but the move was still made
+                kept_bundle(workspace, model, noticed.version)
+        with suppress(TenutoError), _lock(workspace, wait=1):  # whoever holds it records the move instead
+            if move := _outside_move(registry, ledger, model):
+                add_move(ledger, move)
+
+
+def described(move: Move) -> Json:
+    return asdict(move) | {"at": iso(move.at), "skipped_gate": move.action in UNGATED}
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
+
+
+def _outside_move(registry: Registry, ledger: Engine, model: str) -> Move | None:
+    last = next(reversed(_moves(ledger, model)), None)
+    if not (registered := registry.champion(model)):
+        return None
+    version, since = registered
+    if version is None and last and since > last.at:  # a new store, which never had the alias
+        return None
+    previous = last.version if last else None
+    return None if version == previous else Move(model, "outside", version, previous, "MLflow")
+
+
+def _yield_to(rivals: list[Move]) -> None:
+    if rivals:
+        won = rivals[-1]
+        what = f"made version {won.version} the champion" if won.version else "removed the champion"
+        raise TenutoError(
+            f"{won.by} {what} of {won.model} meanwhile ({won.action}), so this changed nothing: "
+            f"see `tenuto history {won.model}`, and run it again if you still mean to"
+        )
+
+
+def _moves(ledger: Engine, model: str) -> list[Move]:
+    with ledger.connect() as connection:
+        return moves(connection, model)
+
+
+def _lock(workspace: Workspace, wait: float) -> AbstractContextManager[None]:
+    return workspace.lock("release", "another release is under way: try again", wait)
