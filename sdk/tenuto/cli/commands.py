@@ -1,6 +1,5 @@
 """One function for each command. Each imports what it needs, so that none pays for another's libraries."""
 
-import json
 import time
 from argparse import Namespace
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import tenuto
 from tenuto.cli import display
+from tenuto.cli.display import show
 from tenuto_core.errors import InputError
 from tenuto_core.prediction import MODELS
 from tenuto_core.process import progress
@@ -27,17 +27,17 @@ def init(arguments: Namespace) -> None:
     workspace = create_workspace(arguments.workspace / arguments.folder, arguments.scale, arguments.encoder)
     settings = workspace.settings
     made = {"workspace": str(workspace.root), "scale": settings.scale.name, "encoder": settings.encoder.name}
-    _report(arguments, made, display.created)
+    show(arguments, made, display.created)
 
 
 def ingest(arguments: Namespace) -> None:
     from tenuto_features.corpus.ingest import ingest
 
-    reading = _reading(arguments, audio="never" if arguments.no_audio else "also")
+    reading = reading_of(arguments, audio="never" if arguments.no_audio else "also")
     terms = {"scale": arguments.scale and arguments.scale.name}
     terms |= {"extractor": arguments.extractor, "licence": arguments.licence}
     ingested = asdict(ingest(Workspace.open(arguments.workspace), arguments.path, reading, arguments.source, **terms))
-    _report(arguments, ingested, display.ingested)
+    show(arguments, ingested, display.ingested)
     _fail_on_errors(ingested["findings"], stored=ingested["interviews"] > 0)
 
 
@@ -45,9 +45,7 @@ def inspect(arguments: Namespace) -> None:
     from tenuto_features.corpus.inspection import inspect
     from tenuto_features.corpus.reading import Reading
 
-    _report(
-        arguments, inspect(arguments.path, Reading(arguments.participant, arguments.interviewer)), display.inspected
-    )
+    show(arguments, inspect(arguments.path, Reading(arguments.participant, arguments.interviewer)), display.inspected)
 
 
 def audit(arguments: Namespace) -> None:
@@ -58,7 +56,7 @@ def audit(arguments: Namespace) -> None:
     require_raw_data_checked_out(workspace)
     sources = {name: asdict(source) for name, source in read_sources(workspace.data("raw")).items()}
     findings = list(map(asdict, audit(workspace)))
-    _report(arguments, {"sources": sources, "findings": findings}, display.audited)
+    show(arguments, {"sources": sources, "findings": findings}, display.audited)
     _fail_on_errors(findings, stored=True)
 
 
@@ -66,13 +64,13 @@ def exclude(arguments: Namespace) -> None:
     from tenuto_features.corpus.exclusion import exclude
 
     excluded = exclude(Workspace.open(arguments.workspace), arguments.ids, arguments.source, arguments.undo)
-    _report(arguments, excluded, display.excluded)
+    show(arguments, excluded, display.excluded)
 
 
 def train(arguments: Namespace) -> None:
     from tenuto_training.pipeline import train
 
-    _report(arguments, train(Workspace.open(arguments.workspace)), display.trained)
+    show(arguments, train(Workspace.open(arguments.workspace)), display.trained)
 
 
 def sweep(arguments: Namespace) -> None:
@@ -88,7 +86,7 @@ def sweep(arguments: Namespace) -> None:
         plan = checked(Plan, written | overrides | lists, arguments.name)
         from tenuto_training.study.running import run_study
 
-        _report(arguments, run_study(workspace, name, plan, overrides), display.studied)
+        show(arguments, run_study(workspace, name, plan, overrides), display.studied)
     else:
         from tenuto_training.paper.experiment import Experiment
 
@@ -96,14 +94,14 @@ def sweep(arguments: Namespace) -> None:
         recipes = experiment.recipes(arguments.name, settings, arguments.cls_encoder)
         from tenuto_training.paper.running import run_experiment  # only now, so that a mistake does not wait for torch
 
-        _report(arguments, run_experiment(workspace, name, experiment, recipes, overrides), display.swept)
+        show(arguments, run_experiment(workspace, name, experiment, recipes, overrides), display.swept)
 
 
 def report(arguments: Namespace) -> None:
     from tenuto_training.report import write_report
 
     written = write_report(Workspace.open(arguments.workspace), arguments.out, arguments.quote)
-    _report(arguments, written, display.reported)
+    show(arguments, written, display.reported)
 
 
 def stage(arguments: Namespace) -> None:
@@ -118,14 +116,7 @@ def models(arguments: Namespace) -> None:
     from tenuto_training.registry import Registry
 
     registry = Registry(Workspace.open(arguments.workspace))
-    _report(arguments, [asdict(version) for model in MODELS for version in registry.versions(model)], display.versions)
-
-
-def promote(arguments: Namespace) -> None:
-    from tenuto_training.release.promotion import promote
-
-    move = promote(Workspace.open(arguments.workspace), arguments.model, arguments.version, arguments.reason)
-    _report(arguments, move, display.promoted)
+    show(arguments, [asdict(version) for model in MODELS for version in registry.versions(model)], display.versions)
 
 
 def predict(arguments: Namespace) -> None:
@@ -134,7 +125,7 @@ def predict(arguments: Namespace) -> None:
 
     load = cache(partial(tenuto.load, arguments.model, arguments.alias, arguments.workspace))
     voice = arguments.model == "risk"
-    reading = _reading(
+    reading = reading_of(
         arguments,
         several=len(arguments.paths) > 1,
         voice=voice,
@@ -166,10 +157,8 @@ def transcribe(arguments: Namespace) -> None:
     with transcriber_for(arguments.workspace, model=arguments.model, language=arguments.language) as transcriber:
         if arguments.install:
             transcriber.install()
-            return _report(
-                arguments, {"model": transcriber.settings.model}, "WhisperX is ready, with {model}.".format_map
-            )
-        reading = _reading(arguments, voice=False, audio="alone")
+            return show(arguments, {"model": transcriber.settings.model}, "WhisperX is ready, with {model}.".format_map)
+        reading = reading_of(arguments, voice=False, audio="alone")
         for transcript in transcripts(arguments.path, reading, transcriber, arguments.out):
             if isinstance(transcript, InputError):
                 errors.append(str(transcript))
@@ -183,20 +172,20 @@ def keys_create(arguments: Namespace) -> None:
     from tenuto_core.ledger import keys, open_ledger
 
     key = keys.create_key(open_ledger(Workspace.open(arguments.workspace)), arguments.name, arguments.scope)
-    _report(arguments, {"name": arguments.name, "scopes": sorted(set(arguments.scope)), "key": key}, lambda _: key)
+    show(arguments, {"name": arguments.name, "scopes": sorted(set(arguments.scope)), "key": key}, lambda _: key)
 
 
 def keys_list(arguments: Namespace) -> None:
     from tenuto_core.ledger import keys, open_ledger
 
-    _report(arguments, keys.list_keys(open_ledger(Workspace.open(arguments.workspace))), display.keys)
+    show(arguments, keys.list_keys(open_ledger(Workspace.open(arguments.workspace))), display.keys)
 
 
 def keys_revoke(arguments: Namespace) -> None:
     from tenuto_core.ledger import keys, open_ledger
 
     keys.revoke_key(open_ledger(Workspace.open(arguments.workspace)), arguments.name)
-    _report(arguments, {"name": arguments.name, "revoked": True}, lambda _: f"Revoked {arguments.name}.")
+    show(arguments, {"name": arguments.name, "revoked": True}, lambda _: f"Revoked {arguments.name}.")
 
 
 def up(arguments: Namespace) -> None:
@@ -204,7 +193,7 @@ def up(arguments: Namespace) -> None:
 
     workspace = Workspace.open(arguments.workspace)
     with suppress(KeyboardInterrupt), running(workspace, arguments.host, arguments.port) as addresses:
-        _report(arguments, asdict(addresses), display.addresses)
+        show(arguments, asdict(addresses), display.addresses)
         _wait()
 
 
@@ -212,17 +201,17 @@ def demo(arguments: Namespace) -> None:
     from tenuto.demo import running_demo
 
     with suppress(KeyboardInterrupt), running_demo(arguments.workspace / arguments.folder, arguments.port) as shown:
-        _report(arguments, shown, display.demo)
+        show(arguments, shown, display.demo)
         _wait()
 
 
 def status(arguments: Namespace) -> None:
     from tenuto_services.status import status
 
-    _report(arguments, status(Workspace.open(arguments.workspace)), display.status)
+    show(arguments, status(Workspace.open(arguments.workspace)), display.status)
 
 
-def _reading(arguments: Namespace, **wanted: Any) -> "Reading":
+def reading_of(arguments: Namespace, **wanted: Any) -> "Reading":
     from tenuto_features.corpus.reading import Reading
     from tenuto_features.formats.files import File
 
@@ -234,7 +223,7 @@ def _reading(arguments: Namespace, **wanted: Any) -> "Reading":
 def _report_all(arguments: Namespace, results: list[Any], in_words: Callable[[Any], str], errors: list[str]) -> None:
     """What worked, and then what did not."""
     if results:
-        _report(arguments, results, in_words)
+        show(arguments, results, in_words)
     for cause in errors[:-1]:
         progress(display.printable(cause))
     if errors:
@@ -245,12 +234,6 @@ def _fail_on_errors(findings: list[dict[str, Any]], stored: bool) -> None:
     if errors := [finding for finding in findings if finding["severity"] == "error"]:
         outcome = "`train` waits until each error is fixed or its ids are excluded" if stored else "nothing is stored"
         raise InputError(f"{errors[0]['code']}: {errors[0]['message']}; {outcome}")
-
-
-def _report(arguments: Namespace, value: Any, in_words: Callable[[Any], str]) -> None:
-    print(
-        json.dumps(value) if arguments.json else display.printable(in_words(value)), file=arguments.stdout, flush=True
-    )
 
 
 def _wait() -> None:

@@ -3,8 +3,9 @@
 import json
 import re
 import shlex
+from argparse import Namespace
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from textwrap import indent
 from typing import Any
 
@@ -15,6 +16,10 @@ from tenuto_core.errors import listed
 Json = dict[str, Any]
 FINDINGS_SHOWN = 10  # of each code
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def show(arguments: Namespace, value: Any, in_words: Callable[[Any], str]) -> None:
+    print(json.dumps(value) if arguments.json else printable(in_words(value)), file=arguments.stdout, flush=True)
 
 
 def printable(text: str) -> str:
@@ -42,14 +47,12 @@ def audited(result: Json) -> str:
 
 
 def excluded(found: list[Json]) -> str:
-    return _table([(e["source"], e["id"]) for e in found], ["source", "excluded"]) if found else "None is excluded."
+    return table([(e["source"], e["id"]) for e in found], ["source", "excluded"]) if found else "None is excluded."
 
 
 def inspected(result: Json) -> str:
     if "frames" in result:
-        channels = _table(
-            [(c["name"], c["valid"], c["mean"]) for c in result["channels"]], ["channel", "valid", "mean"]
-        )
+        channels = table([(c["name"], c["valid"], c["mean"]) for c in result["channels"]], ["channel", "valid", "mean"])
         return "{frames} frames, from {start:g} to {end:g} s.\n\n".format(**result) + channels
     if result["participant"]:
         who = f"The participant is {result['participant']}."
@@ -78,7 +81,7 @@ def trained(outcomes: list[Json]) -> str:
             part, figure = re.findall(r"^((?:.*/)?(?:out_of_fold|test))_(.*)", name)[0]
             parts[part] = figures[figure][part] = f"{round(value, 3):g}"
         rows = [(figure, *(each.get(part, "") for part in parts)) for figure, each in figures.items()]
-        lines.append(indent(_table(rows, ["", *parts]), "  "))
+        lines.append(indent(table(rows, ["", *parts]), "  "))
     return "\n".join(lines)
 
 
@@ -101,17 +104,11 @@ def reported(written: Json) -> str:
 
 def versions(found: list[Json]) -> str:
     rows = [(v["name"], v["version"], ", ".join(v["aliases"]), v["run_id"]) for v in found]
-    return _table(rows, ["model", "version", "aliases", "run"]) if rows else "No versions yet: run `tenuto train`."
-
-
-def promoted(move: Json) -> str:
-    now = "already" if move["version"] == move["previous"] else "now"
-    moved = f"{move['model']} version {move['version']} is {now} the champion."
-    return "\n".join([moved, *(f"Trained on source {name}: {terms}" for name, terms in move["licences"].items())])
+    return table(rows, ["model", "version", "aliases", "run"]) if rows else "No versions yet: run `tenuto train`."
 
 
 def answers(given: list[Json]) -> str:
-    return _table(
+    return table(
         [(answer["id"], "; ".join([_answer(answer), *answer.get("warnings", ())])) for answer in given],
         ["id", "answer"],
     )
@@ -119,7 +116,7 @@ def answers(given: list[Json]) -> str:
 
 def keys(found: list[Json]) -> str:
     rows = [(k["name"], " ".join(k["scopes"]), k["created_at"], "revoked" if k["revoked"] else "active") for k in found]
-    return _table(rows, ["name", "scopes", "created", "state"]) if rows else "No keys yet: run `tenuto keys create`."
+    return table(rows, ["name", "scopes", "created", "state"]) if rows else "No keys yet: run `tenuto keys create`."
 
 
 def addresses(where: Json) -> str:
@@ -152,7 +149,7 @@ def status(state: Json) -> str:
         (name, *(model[c] or "-" for c in columns), _health(model["monitoring"]))
         for name, model in state["models"].items()
     ]
-    return "\n".join([*lines, "", _table(rows, ["model", *columns, "monitoring"])])
+    return "\n".join([*lines, "", table(rows, ["model", *columns, "monitoring"])])
 
 
 def _utterances(said: list[Json]) -> str:
@@ -160,7 +157,7 @@ def _utterances(said: list[Json]) -> str:
         (*("" if u[time] is None else f"{u[time]:.2f}" for time in ("start", "end")), u["speaker"] or "", u["text"])
         for u in said
     ]
-    return _table(rows, ["start", "end", "speaker", "text"])
+    return table(rows, ["start", "end", "speaker", "text"])
 
 
 def _findings(findings: list[Json]) -> list[str]:
@@ -198,8 +195,8 @@ def _health(figures: Json | None) -> str:
 
 
 def _titled(tables: Iterable[Any]) -> str:
-    return "\n\n".join("\n".join([t.title, _table(t.rows, t.headers), *t.notes]) for t in tables)
+    return "\n\n".join("\n".join([t.title, table(t.rows, t.headers), *t.notes]) for t in tables)
 
 
-def _table(rows: Iterable[Sequence[object]], headers: Sequence[str]) -> str:
+def table(rows: Iterable[Sequence[object]], headers: Sequence[str]) -> str:
     return tabulate(rows, headers, tablefmt="plain", disable_numparse=True)

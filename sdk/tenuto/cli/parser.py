@@ -62,12 +62,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     )
 
     _add(commands, "models", "list the registered versions")
-
-    promote = _add(commands, "promote", "make the challenger the champion")
-    promote.add_argument("model", choices=MODELS)
-    promote.add_argument("--version", type=int, metavar="N", help="instead of the challenger")
-    promote.add_argument("--override", action="store_true", help="even if it does not beat a constant")
-    promote.add_argument("--reason", metavar="TEXT", help="why; it goes into the ledger")
+    promote = _add_releases(commands)
 
     predict = _add(commands, "predict", "score files or a corpus, with no server")
     predict.add_argument("model", choices=MODELS)
@@ -112,6 +107,29 @@ def _add(commands: Any, name: str, summary: str, function: str | None = None) ->
     parser.add_argument("--json", action="store_true", help="print one JSON value")
     parser.set_defaults(command=function or name)
     return parser
+
+
+def _add_releases(commands: Any) -> ArgumentParser:
+    """Gives that of `promote`."""
+    gate = _add(commands, "gate", "judge the challenger against the champion")
+    promote = _add(commands, "promote", "make the challenger the champion, if it passes the gate")
+    rollback = _add(commands, "rollback", "return to the previous champion")
+    shadow = _add(commands, "shadow", "have the challenger score live traffic, as evidence for the gate")
+    history = _add(commands, "history", "list every move of the champion")
+    _add(commands, "lineage", "show where an answer came from").add_argument("prediction_id", metavar="PREDICTION_ID")
+    for parser in (gate, promote, rollback, shadow, history):
+        parser.add_argument("model", choices=MODELS)
+    on_or_off = shadow.add_mutually_exclusive_group()
+    for options in (gate, promote, on_or_off):
+        options.add_argument("--version", type=int, metavar="N", help="instead of the challenger")
+    on_or_off.add_argument("--off", action="store_true", help="stop; its pairs are kept")
+    promote.add_argument("--override", action="store_true", help="without the gate")
+    for parser in (promote, rollback):
+        parser.add_argument("--reason", metavar="TEXT", help="why; it goes into the ledger")
+    gate.add_argument("--data", type=Path, metavar="PATH", help="on this labelled corpus alone, which is not stored")
+    _add_speakers(gate)
+    _add_audio(gate, diarizes=False)
+    return promote
 
 
 def _add_speakers(parser: ArgumentParser) -> None:
