@@ -14,7 +14,7 @@ from tenuto_training.severity.baselines import baselines
 from tenuto_training.severity.model import Blend, reasons_to_abstain
 from tenuto_training.severity.ridge import fit_regressors, fit_ridge
 from tenuto_training.severity.scores import after
-from tenuto_training.severity.speech import Speech, novelty
+from tenuto_training.severity.speech import Speech, Talk
 from tenuto_training.severity.trajectory import describe_trajectory
 
 SCALE = SETTINGS.scale
@@ -75,8 +75,10 @@ def test_filler_and_repetition_change_nothing(bundle):
 
 
 def test_filler_alone_abstains_but_terse_answers_count():
-    assert list(reasons_to_abstain(["Yeah.", "mhm", "oh, okay", "I see", "right"], 5, ["en"])) == ["too_little_speech"]
-    assert list(reasons_to_abstain(["Fine."] * 9, 5, ["en"])) == ["too_little_speech"]
+    assert list(reasons_to_abstain(Talk(["Yeah.", "mhm", "oh, okay", "I see", "right"]), 5, ["en"])) == [
+        "too_little_speech"
+    ]
+    assert list(reasons_to_abstain(Talk(["Fine."] * 9), 5, ["en"])) == ["too_little_speech"]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +96,7 @@ def test_filler_alone_abstains_but_terse_answers_count():
     ],
 )
 def test_only_what_is_new_counts(texts, shares):
-    assert novelty(texts.split("|")) == pytest.approx(shares)
+    assert Talk(texts.split("|")).novelty == pytest.approx(shares)
 
 
 def test_a_few_words_stay_near_the_prior(bundle):

@@ -23,7 +23,7 @@ from tenuto_core.hashing import folder_hash
 from tenuto_features.text.encoder import Batch, Encoder
 from tenuto_features.text.source import EncoderSource
 
-CPU_BATCH_TOKENS = 256  # small enough to stay in a core's cache
+CPU_BATCH_TOKENS = 512  # small enough to stay in a core's cache
 GPU_BATCH_TOKENS = 16_384
 MAX_STREAMS = 4
 PROBES = ["Fine.", "I have not been sleeping well, and most days I would rather stay at home."]

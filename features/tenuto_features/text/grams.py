@@ -26,6 +26,7 @@ def character_grams(texts: Sequence[str]) -> csr_array:
         hashes = ((hashes[:count] >> 7) + codes[reach:]) * MIXER
         within = owners[:count] == owners[reach:]
         cells.append((owners[:count] << BITS | (hashes >> 64 - BITS).astype(np.int64))[within])
-    rows, columns = np.divmod(np.unique(np.concatenate(cells)), 1 << BITS)
+    ordered = np.sort(np.concatenate(cells))  # `np.unique` hashes, which takes ten times as long
+    rows, columns = np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], 1 << BITS)
     indices = rows.astype(np.int32), columns.astype(np.int32)
     return csr_array((np.ones(len(rows), np.float32), indices), shape=(len(plain), 1 << BITS))

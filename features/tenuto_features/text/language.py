@@ -43,17 +43,27 @@ def language_of(text: str) -> str:
     return RELATIVES.get(code, code)
 
 
-def uncovered_language(texts: Sequence[str], covered: Collection[str]) -> str | None:
-    """A language outside `covered` that the whole interview is in, or that a good share of it is."""
-    known = {RELATIVES.get(code, code) for code in covered}
+def uncovered_language(
+    texts: Sequence[str], covered: Collection[str], found: dict[str, str] | None = None
+) -> str | None:
+    """A language outside `covered` that the whole interview is in, or that a good share of it is.
+
+    `found` keeps each text's likeliest language, for the next call about the same interview.
+    """
+    known, found = {RELATIVES.get(code, code) for code in covered}, {} if found is None else found
+    size = doubtful = sum(len(text.encode()) for text in texts)
+    for text in sorted(texts, key=len, reverse=True):  # the longest soonest show that too little can be foreign
+        found[text] = found.get(text) or language_of(text)
+        doubtful -= len(text.encode()) * (found[text] in known)
+        if doubtful <= FOREIGN_SHARE * size:
+            return None
     if language := _clearly_foreign(" ".join(texts), known):
         return language
     sizes = Counter[str]()
     for text in texts:
-        if language := _clearly_foreign(text, known, CLEARLY_IN_PART):
+        if found[text] not in known and (language := _clearly_foreign(text, known, CLEARLY_IN_PART)):
             sizes[language] += len(text.encode())
-    foreign = sizes.total() > FOREIGN_SHARE * sum(len(text.encode()) for text in texts)
-    return sizes.most_common(1)[0][0] if foreign else None
+    return sizes.most_common(1)[0][0] if sizes.total() > FOREIGN_SHARE * size else None
 
 
 def _clearly_foreign(text: str, known: Collection[str], odds: float = CLEARLY) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -26,7 +27,7 @@ VERSION = ["model", "version"]
 def metrics_routes(ledger: Engine) -> APIRouter:
     router = APIRouter()
 
-    @router.get("/metrics")
+    @router.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> Response:
         return Response(generate_latest(LedgerCollector(ledger)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -26,13 +26,14 @@ def severity_examples(workspace: Workspace) -> tuple[dict[str, Example], Encoder
     if not (records := [record for record in records if record.labels.score is not None]):
         raise CannotTrainError("no interview with a transcript has a `score`")
     from tenuto_training.severity.model import reasons_to_abstain
+    from tenuto_training.severity.speech import Talk
 
     encoder = EncoderSource.from_json(json.loads((workspace.data("embeddings") / ABOUT).read_bytes()))
     said = {record.key: [turn.text for turn in record.interview.turns] for record in records}
     languages = encoder.languages or common_languages([said[r.key] for r in records if r.labels.split != "test"])
     examples, left_out = {}, Counter[str]()
     for record in records:
-        if reasons := reasons_to_abstain(said[record.key], workspace.settings.severity.min_words, languages):
+        if reasons := reasons_to_abstain(Talk(said[record.key]), workspace.settings.severity.min_words, languages):
             left_out.update(reasons.keys())
         else:
             example = _example(record, read_embeddings(workspace, record), int(record.labels.score or 0))

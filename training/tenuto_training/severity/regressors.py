@@ -46,9 +46,14 @@ class Regressors(Basis):
     coefficients: FloatArray  # of each view in turn: (D + M + V,)
     intercepts: FloatArray  # (3,)
 
-    def __call__(self, speech: Speech) -> FloatArray:
-        """Each view's estimate of the standardised score after each utterance: (T, 3)."""
-        views, weights = self.views(speech.vectors, speech.grams), speech.weights[:, None].astype(np.float64)
-        parts = np.split(self.coefficients, np.cumsum([view.shape[1] for view in views[:-1]]))
-        scores = np.column_stack([view @ part for view, part in zip(views, parts, strict=True)])
+    def __call__(self, speech: Speech, scores: FloatArray | None = None) -> FloatArray:
+        """Each view's estimate of the standardised score after each utterance: (T, 3). `scores` are from `each`."""
+        scores = self.each(speech.vectors, speech.grams) if scores is None else scores
+        weights = speech.weights[:, None].astype(np.float64)
         return np.asarray((weights * scores).cumsum(0) / weights.cumsum(0) + self.intercepts)
+
+    def each(self, vectors: FloatArray, grams: csr_array) -> FloatArray:
+        """Of each utterance alone: (T, 3)."""
+        views = self.views(vectors, grams)
+        parts = np.split(self.coefficients, np.cumsum([view.shape[1] for view in views[:-1]]))
+        return np.column_stack([view @ part for view, part in zip(views, parts, strict=True)])

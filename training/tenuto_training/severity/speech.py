@@ -1,8 +1,10 @@
 """How much each utterance counts. Filler and repetition must neither dilute an interview nor buy confidence."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,7 +27,7 @@ class Speech:
     """The utterances that say something new."""
 
     vectors: FloatArray  # unit embeddings: (T, D)
-    grams: csr_array
+    texts: Sequence[str]
     words: FloatArray  # (T,)
     novelty: FloatArray  # (T,)
     said: np.ndarray  # which of all the participant's utterances these are
@@ -33,10 +35,12 @@ class Speech:
     @classmethod
     def of(cls, texts: Sequence[str], embeddings: FloatArray) -> "Speech":
         """From all of the participant's utterances, at least one of which says something."""
-        words = new_words(texts, shares := novelty(texts))
-        kept = np.flatnonzero(words)
-        vectors = embeddings[kept] / np.linalg.norm(embeddings[kept], axis=1, keepdims=True)
-        return cls(vectors, character_grams([texts[i] for i in kept.tolist()]), words[kept], shares[kept], words > 0)
+        talk = Talk(texts)
+        return talk.speech(unit(embeddings[np.flatnonzero(talk.words)]))
+
+    @cached_property
+    def grams(self) -> csr_array:
+        return character_grams(self.texts)
 
     @property
     def weights(self) -> FloatArray:
@@ -49,28 +53,49 @@ class Speech:
         return np.column_stack([self.vectors, self.weights])
 
 
-def novelty(texts: Sequence[str]) -> FloatArray:
-    """The share of each utterance that is new: (T,). It is 0 for a backchannel, such as "um, yeah, okay".
+class Talk:
+    """All of the participant's utterances so far, with the share of each that is new, and its new words."""
 
-    Filler aside, words are old if they are an earlier utterance again, or open with one, as captions that grow do, or
-    are in a run that was said before.
-    """
-    shares, seen = np.zeros(len(texts), np.float32), set[tuple[str, ...]]()
-    for i, text in enumerate(texts):
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self.texts: list[str] = []
+        self.novelty: list[float] = []
+        self.words: list[float] = []
+        self._seen: set[tuple[str, ...]] = set()
+        self.extend(texts)
+
+    def extend(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.texts.append(text)
+            self.novelty.append(share := self._new_share(text))
+            self.words.append(round(share * count_words(text), 9))  # five words must not add up to 4.999
+
+    def telling(self) -> list[str]:
+        """Those that say something new."""
+        return list(compress(self.texts, self.words))
+
+    def speech(self, vectors: FloatArray) -> Speech:
+        """With the unit embeddings of the `telling` ones."""
+        words, novelty = np.array([self.words, self.novelty], np.float32)
+        return Speech(vectors, self.telling(), words[words > 0], novelty[words > 0], words > 0)
+
+    def _new_share(self, text: str) -> float:
+        """It is 0 for a backchannel, such as "um, yeah, okay".
+
+        Filler aside, words are old if they are an earlier utterance again, or open with one, as captions that grow do,
+        or are in a run that was said before.
+        """
         said = tuple(token for token in tokens(text) if token in NEGATIONS or not BACKCHANNEL.fullmatch(token))
         if NEGATIONS.issuperset(said):
-            continue
+            return 0
         runs = [said[start : start + RUN] for start in range(len(said) - RUN + 1)]
-        old = {at for start, run in enumerate(runs) if run in seen for at in range(start, start + RUN)}
-        old.update(*(range(end) for end in range(1, min(RUN, len(said) + 1)) if said[:end] in seen))
-        shares[i] = 1 - len(old) / len(said)
-        seen.update(runs or [said])
-    return shares
+        old = {at for start, run in enumerate(runs) if run in self._seen for at in range(start, start + RUN)}
+        old.update(*(range(end) for end in range(1, min(RUN, len(said) + 1)) if said[:end] in self._seen))
+        self._seen.update(runs or [said])
+        return 1 - len(old) / len(said)
 
 
-def new_words(texts: Sequence[str], shares: FloatArray) -> FloatArray:
-    """From each utterance's `novelty`: (T,)."""
-    return shares * np.array([count_words(text) for text in texts], np.float32)
+def unit(embeddings: FloatArray) -> FloatArray:
+    return np.asarray(embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True))
 
 
 def carried_forward(said: np.ndarray, steps: FloatArray, opening: FloatArray) -> FloatArray:
