@@ -62,6 +62,7 @@ gate:
     risk_error: 0.1  # the share of wrong flags
     risk_calibration: 0.05  # risk's Brier score, over the one that its probabilities promise
     seconds: 1.0  # to score an interview
+    unanswered: 0.1  # the share of interviews that it cannot score, or fails on as a shadow
 
 serving:  # read when `tenuto up` starts
   retain: false  # whether a request that does not say has its input stored

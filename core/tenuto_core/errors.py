@@ -15,6 +15,10 @@ class NotReadyError(TenutoError):
     """No model version is there to answer."""
 
 
+class RegistryDownError(TenutoError):
+    """MLflow's store cannot be read."""
+
+
 class CannotTrainError(TenutoError):
     """The corpus does not support this model. The other model may still train."""
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 MODELS = ("severity", "risk")
-TOO_UNCERTAIN = "too_uncertain"  # the one abstention that still has drift signals
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """Either numbers, or the reasons for giving none."""
+    """Numbers, or the reasons for giving none. One that is too uncertain has both, and its numbers are withheld."""
 
     numbers: dict[str, Any] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)  # a code, and the same in words
@@ -18,6 +17,11 @@ class Prediction:
     @property
     def status(self) -> str:
         return "abstained" if self.reasons else "scored"
+
+    @property
+    def withheld(self) -> dict[str, Any]:
+        """For the gate, since a threshold must not choose the people that a version is judged on."""
+        return self.numbers if self.reasons else {}
 
     def answer(self, model: str, version: int) -> dict[str, Any]:
         """The JSON that users get."""

@@ -113,6 +113,7 @@ class Margins(Section):
     risk_error: NonNegativeFloat
     risk_calibration: NonNegativeFloat
     seconds: NonNegativeFloat
+    unanswered: NonNegativeFloat
 
 
 class GateSettings(Section):

@@ -10,7 +10,7 @@ from tenuto_core.ledger import open_ledger
 from tenuto_core.workspace import Workspace
 from tenuto_services.keeper import stop_with_parent
 from tenuto_training.registry import Registry
-from tenuto_training.release.promotion import follow_registry
+from tenuto_training.release.state import follow_registry
 
 POLL_SECONDS = 1
 RETRY_SECONDS = 15

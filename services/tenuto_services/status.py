@@ -4,36 +4,37 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from tenuto_core.errors import TenutoError
+from tenuto_core.errors import RegistryDownError, TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.jobs import count_jobs
+from tenuto_core.ledger.releases import champion_of
 from tenuto_core.prediction import MODELS
+from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.speech import environment
 from tenuto_services.monitor.figures import live_figures
 from tenuto_services.supervisor import addresses_if_up, ask
 from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
+from tenuto_training.release.state import follow_registry
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
-    registry, addresses = Registry(workspace), addresses_if_up(workspace)
+    challengers, addresses = _challengers(workspace), addresses_if_up(workspace)
     services, serving = {"serving": "down", "registry": "down"}, dict[str, int | None]()
     services["transcriber"] = _transcriber(workspace)
     if addresses:
         if ready := ask(f"{addresses.api}/readyz"):
             services["serving"] = "up"
             serving = ready.json()["models"] if ready.is_success else {}
-        if ask(f"{addresses.mlflow}/health"):
+        if challengers and ask(f"{addresses.mlflow}/health"):
             services["registry"] = "up"
     with open_ledger(workspace).connect() as connection:
         figures = {live.model: asdict(live) for live in live_figures(connection)}
-        recordings = count_jobs(connection)
+        recordings, champions = count_jobs(connection), {model: champion_of(connection, model) for model in MODELS}
 
     models = {}
     for model in MODELS:
-        aliases = {
-            alias: found.version if (found := registry.find(model, alias)) else None for alias in (CHAMPION, CHALLENGER)
-        }
+        aliases = {CHAMPION: champions[model], CHALLENGER: challengers.get(model)}
         models[model] = {**aliases, "serving": serving.get(model), "monitoring": figures.get(model)}
     return {
         "workspace": workspace.settings.name,
@@ -43,6 +44,17 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "models": models,
         "recordings": recordings,
     }
+
+
+def _challengers(workspace: Workspace) -> dict[str, int | None]:
+    """Empty if MLflow's store cannot be read. Reading it also brings the ledger's champions up to date."""
+    try:
+        registry = Registry(workspace)
+    except RegistryDownError as error:
+        progress(str(error))
+        return {}
+    follow_registry(workspace, registry, open_ledger(workspace))
+    return {model: found.version if (found := registry.find(model, CHALLENGER)) else None for model in MODELS}
 
 
 def _transcriber(workspace: Workspace) -> str:

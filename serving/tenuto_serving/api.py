@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 
@@ -11,7 +12,6 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from sqlalchemy import Connection
-from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -27,7 +27,7 @@ from tenuto_serving.endpoint import versions_served
 from tenuto_serving.guard import DOCS_FILES, Guard
 from tenuto_serving.idempotency import idempotency_key, reply_once
 from tenuto_serving.live import live_routes
-from tenuto_serving.problems import PROBLEMS, problem_for
+from tenuto_serving.problems import LEDGER_FAULTS, NO_LEDGER, PROBLEMS, problem_for
 from tenuto_serving.recordings import recording_routes
 from tenuto_serving.uploads import FILES, UploadRoute, form_schema, read_upload
 
@@ -117,11 +117,10 @@ def _health_routes(backend: Backend) -> APIRouter:
     router = APIRouter()
 
     def expected() -> dict[str, int]:
-        try:
-            with backend.ledger.connect() as connection:
+        with suppress(*LEDGER_FAULTS), backend.ledger.connect() as connection:
+            if backend.can_record:
                 return serving_now(connection)
-        except SQLAlchemyError:
-            raise NotReadyError("the ledger cannot be read, so no answer could be recorded") from None
+        raise NotReadyError(NO_LEDGER)
 
     @router.get("/healthz")
     async def healthz() -> dict[str, str]:
@@ -129,7 +128,7 @@ def _health_routes(backend: Backend) -> APIRouter:
 
     @router.get("/readyz", responses=PROBLEMS)
     async def readyz() -> Readiness:
-        """Ready while the ledger can be read, some model can answer, and none that could has stopped."""
+        """Ready while the ledger works, some model can answer, and none that could has stopped."""
         versions = await versions_served(backend.models)
         for model in await run_in_threadpool(expected):
             if not versions[model]:

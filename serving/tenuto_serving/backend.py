@@ -18,7 +18,7 @@ from tenuto_core.workspace import RETAINED, Workspace
 from tenuto_serving import job_files
 from tenuto_serving.bodies import InterviewBody
 from tenuto_serving.endpoint import Endpoint, Pin
-from tenuto_serving.problems import RETRY_SOON
+from tenuto_serving.problems import LEDGER_FAULTS, RETRY_SOON
 from tenuto_serving.shadowing import Shadow, Shadowing
 
 Result = tuple[int, Prediction] | str  # a version and its prediction, or why the model gave none
@@ -28,6 +28,7 @@ class Backend:
     def __init__(self, workspace: Workspace, ledger: Engine, models: Mapping[str, Endpoint], shadow: Shadow) -> None:
         self.workspace, self.ledger, self.models = workspace, ledger, models
         self.settings, self.shadowing, self.tally = workspace.settings.serving, Shadowing(ledger, shadow), Tally()
+        self.can_record = True
 
     async def answer(self, model: str, body: InterviewBody, interview: Interview, ticket: Ticket | None) -> Json:
         """It is committed before it is given back to be sent."""
@@ -66,15 +67,20 @@ class Backend:
         job_files.write_interview(self.workspace.private(RETAINED) / name, body, interview)
 
     async def flush_tally(self) -> None:
-        await run_in_threadpool(self.tally.flush, self.ledger)
+        """A request that the ledger failed is counted too, so this is also the test of whether it can be written."""
+        try:
+            await run_in_threadpool(self.tally.flush, self.ledger)
+            self.can_record = True
+        except LEDGER_FAULTS:
+            self.can_record = False
 
 
-def add_answers(connection: Connection, results: Mapping[str, Result], context: Context) -> Json:
+def add_answers(connection: Connection, results: Mapping[str, Result], context: Context, live: bool = False) -> Json:
     """Of one interview, by model."""
     return {
         model: {"status": "refused", "reasons": [result]}
         if isinstance(result, str)
-        else add_answer(connection, model, *result, context)
+        else add_answer(connection, model, *result, context, live)
         for model, result in results.items()
     }
 

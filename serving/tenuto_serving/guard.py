@@ -33,7 +33,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in OPEN_ROUTES or scope["path"].startswith(f"{DOCS_FILES}/"):
-            if scope.get("path") == "/metrics":
+            if scope.get("path") == "/metrics" and self.backend.can_record:
                 await self.backend.flush_tally()
             return await self.app(scope, receive, send)
         started = time.perf_counter()

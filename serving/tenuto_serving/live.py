@@ -107,7 +107,8 @@ async def _try_update(backend: Backend, live_id: str, new: Said, ticket: Ticket 
         return await backend.predict(model, interview, body.trajectory, Pin(live_id, version))
 
     def write(connection: Connection) -> Json:
-        answers, until = add_answers(connection, results, replace(body.context(), monitored=False)), _expiry(backend)
+        context, until = replace(body.context(), monitored=False), _expiry(backend)
+        answers = add_answers(connection, results, context, live=True)
         live.extend(connection, state, addition, prediction_ids(answers), until)
         return {"id": live_id, **answers, "expires_at": _iso(until)}
 

@@ -8,7 +8,9 @@ from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import TypeAdapter
+from sqlalchemy import exc
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from tenuto_core.answers import Problem
 from tenuto_core.errors import InputError, NotReadyError, listed
@@ -16,6 +18,8 @@ from tenuto_serving.logs import log_failure
 
 RETRY_SOON = {"Retry-After": "2"}
 FAILED = "the server failed; its log has the cause"
+LEDGER_FAULTS = (exc.OperationalError, exc.TimeoutError)  # it is locked, full or out of reach
+NO_LEDGER = "the ledger cannot be used, and no answer is given without a record: try again"
 MEDIA_TYPE = "application/problem+json"
 PROBLEMS: dict[int | str, dict[str, Any]] = {  # for the OpenAPI document
     "default": {"description": "A problem", "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}}}
@@ -40,7 +44,11 @@ async def problem_for(_: Request | None, error: Exception) -> JSONResponse:
             return problem(503, str(error), RETRY_SOON)
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
+        case ClientDisconnect():
+            return problem(400, "body: it was cut short")
     log_failure("request failed", error)
+    if isinstance(error, LEDGER_FAULTS):
+        return problem(503, NO_LEDGER, RETRY_SOON)
     return problem(500, FAILED)
 
 

@@ -85,7 +85,7 @@ def test_a_shadow_scores_beside_the_champion_and_its_death_harms_no_request(clin
     tenuto("-C", clinic.workspace.root, "shadow", "severity", "--version", 2)
     first, *_ = eventually(lambda: answer(api, "severity") and clinic.rows(shadow_answers), 180)
     served = next(row for row in clinic.rows(predictions) if row.id == first.prediction_id)
-    assert (served.version, first.version, first.answer["mean"]) == (1, 2, served.answer["mean"])
+    assert (served.version, first.version, first.numbers["mean"]) == (1, 2, served.answer["mean"])
     [shadow] = processes(up["pid"], "ServeReplica:tenuto:shadow")
     with traffic(api) as answers:
         for harm in shadow.suspend, shadow.kill:

@@ -41,7 +41,7 @@ def test_a_label_must_be_about_the_same_person(api):
 
 def test_an_answer_that_cannot_be_recorded_is_not_sent(api, ledger):
     predictions.drop(ledger)
-    assert "probability" not in detail(api.post("/v1/risk", json={"acoustics": ACOUSTICS}), 500)
+    assert "probability" not in detail(api.post("/v1/risk", json={"acoustics": ACOUSTICS}), 503)
 
 
 @pytest.mark.parametrize(

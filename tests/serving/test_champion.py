@@ -1,10 +1,14 @@
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from sqlalchemy import event
 
 from hosted import PHRASES, host, release, rows
 from planted import CHANNELS, voice
+from running import eventually
 from tenuto_core.errors import NotReadyError
 from tenuto_core.interview import Interview
 from tenuto_core.ledger import open_ledger
@@ -65,6 +69,19 @@ def test_readyz_is_truthful(workspace, risk_bundle, words_bundle):
     damage(workspace, "risk-1")
     api.backend.models["risk"].restart()
     assert (api.get("/readyz").status_code, "risk" in api.get("/readyz").text) == (503, True)
+
+
+def test_a_ledger_that_cannot_be_written_gives_503s_until_it_can(api):
+    assert api.get("/readyz").status_code == 200
+    event.listen(api.backend.ledger, "checkout", lambda raw, *_: raw.execute("PRAGMA busy_timeout=10"))
+    with closing(sqlite3.connect(api.backend.ledger.url.database)) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+        refused = api.post("/v1/risk", json=BODIES["risk"])
+        assert (refused.status_code, "Retry-After" in refused.headers) == (503, True)
+        assert [api.get(path).status_code for path in ("/metrics", "/readyz")] == [200, 503]
+    with api:
+        eventually(lambda: api.get("/readyz").is_success)
+        assert 'tenuto_requests_total{code="503",route="/v1/risk"} 1.0' in api.get("/metrics").text
 
 
 def test_readyz_needs_the_ledger(api, monkeypatch):

@@ -74,6 +74,12 @@ def test_the_interviewer_may_speak_first_and_is_never_scored(api):
     assert answer["mean"] == pytest.approx(whole["mean"])
 
 
+def test_a_lone_speaker_with_a_name_is_not_taken_for_the_participant(api):
+    path = start(api)
+    assert "'ann' may be the interviewer" in say(api, path, *PHRASES[:5], speaker="Ann").text
+    assert say(api, path, *PHRASES[:5], speaker="Patient").json()["severity"]["status"] == "scored"
+
+
 def test_it_stays_on_its_version_through_promotions_and_a_new_replica(api, released, words_bundle):
     path = start(api)
     say(api, path, *PHRASES[:3])
@@ -105,7 +111,7 @@ def test_updates_at_once_all_count_and_a_repeated_one_counts_once(api):
         answers = list(threads.map(send, [0, 1, 2, 3] * 2))
     assert answers[:4] == answers[4:]
     assert sorted(len(answer["severity"]["trajectory"]) for answer in answers[:4]) == [1, 2, 3, 4]
-    assert len(rows(api, predictions)) == 8
+    assert ["trajectory" in row.answer for row in rows(api, predictions)] == [False] * 8
 
 
 @pytest.mark.parametrize("ending", ["deleted", "expired"])

@@ -107,9 +107,42 @@ def test_abstaining_is_not_free_and_thresholds_are_off(clinic, bundles):
     sound = bundles["risk"][0]
     choosy = install(clinic, sound, replace(sound, config=sound.config | {"min_confidence": 0.99}))
     silent = register(clinic, replace(sound, config=sound.config | {"channels": [name * 2 for name in CHANNELS]}))
-    assert gate(clinic, "risk", choosy)["checks"][0]["estimate"] == 0
+    hide_test_people(clinic, choosy, but=25)
+    report = gate(clinic, "risk", choosy)
+    assert (report["checks"][0]["estimate"], report["checks"][0]["verdict"], report["too_uncertain"]) == (0, "pass", 25)
     report = gate(clinic, "risk", silent)
     assert (report["verdict"], report["abstained"]["challenger"]) == ("fail", report["interviews"])
+
+
+def test_a_version_that_answers_nobody_fails_however_poor_its_rival(clinic, bundles):
+    sound = bundles["risk"][0]
+    silent = register(clinic, replace(sound, config=sound.config | {"channels": [name * 2 for name in CHANNELS]}))
+    assert verdicts(gate(clinic, "risk", silent))["unanswered"] == "fail"
+    install(clinic, sharpened(sound, -3), sound)
+    report = gate(clinic, "risk", silent)
+    assert (report["checks"][0]["verdict"], report["verdict"]) == ("pass", "fail")
+
+
+def test_a_shadow_gains_nothing_from_the_champions_threshold_and_must_not_keep_failing(clinic, bundles):
+    sound, ledger, scale = bundles["risk"][0], open_ledger(clinic), clinic.settings.scale
+    choosy = replace(sound, config=sound.config | {"min_confidence": 0.99})
+    install(clinic, choosy, sound)
+    record_serving(ledger, "risk", 1, scale, {})
+    for i, (score, _, rows) in enumerate(patients(40, seed=1)):
+        old, new = (load_scorer(b).predict(Interview(acoustics=Acoustics(CHANNELS, rows))) for b in (choosy, sound))
+        record_shadow(ledger, answer := answered(ledger, 1, old), "risk", 2, new if i % 2 else None)
+        with ledger.begin() as connection:
+            add_label(connection, Label(score, prediction_id=answer), scale)
+    report = gate(clinic, "risk")
+    assert (report["shadow_pairs"] > 10, report["checks"][0]["estimate"]) == (True, 0)
+    assert (verdicts(report)["shadow_failures"], report["verdict"]) == ("fail", "fail")
+
+
+def test_a_person_who_was_trained_on_is_left_out_in_any_source(clinic, bundles, tmp_path):
+    later = write_cohort(tmp_path / "later", patients(10, seed=2), split=lambda _: "test", person="patient-{}".format)
+    ingest(clinic, later, Reading(), "later")
+    install(clinic, *reversed(bundles["risk"]))
+    assert gate(clinic, "risk")["left_out"]["trained_on"] == 10
 
 
 def test_versions_on_different_scales_are_not_compared(clinic, bundles):

@@ -143,3 +143,42 @@ def test_lineage_goes_from_an_answer_to_its_data_and_release_without_mlflow(clin
     assert (found["run_id"], found["release"]["action"]) == ("from-another-store", "override")
     with pytest.raises(TenutoError, match="no answer"):
         lineage(clinic, "nothing")
+
+
+def test_a_version_that_was_rolled_back_is_not_returned_to(clinic):
+    release(clinic, 1, 2, 3, 2)
+    assert [rollback(clinic, "risk")["version"] for _ in range(2)] == [3, 1]
+
+
+def test_a_move_that_is_cut_short_stands_and_its_alias_follows(clinic, monkeypatch):
+    release(clinic, 1, 2)
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):
+        patched.setattr(Registry, "set_alias", lambda *_: sys.exit())
+        rollback(clinic, "risk")
+    assert moves(clinic) == [("override", 1), ("override", 2), ("rollback", 1)]
+    assert Registry(clinic).require("risk", CHAMPION).version == 1
+
+
+def test_rollback_history_and_status_work_with_mlflows_store_down(clinic, tmp_path):
+    release(clinic, 1, 2)
+    down = Workspace(shutil.copytree(clinic.root, tmp_path / "down", ignore=shutil.ignore_patterns("mlflow.db*")))
+    down.private("mlflow.db").write_bytes(b"no database" * 1000)
+    assert tenuto("-C", down.root, "rollback", "risk")["version"] == 1
+    assert tenuto("-C", down.root, "status")["models"]["risk"]["champion"] == 1
+    assert "store cannot be read" in tenuto("-C", down.root, "promote", "risk", code=1)
+    for path in clinic.private("").glob("mlflow.db*"):
+        shutil.copy(path, down.private(path.name))
+    assert moves(down)[2:] == [("rollback", 1)]
+    assert Registry(down).require("risk", CHAMPION).version == 1
+
+
+def test_a_version_under_the_other_models_name_is_not_used(clinic):
+    release(clinic, 1)
+    registry, kept = Registry(clinic), clinic.private("bundles") / "risk-1" / "bundle.json"
+    mlflow, before = MlflowClient(registry.uri), kept.read_bytes()
+    other = mlflow.get_model_version("clinic-risk", "2")
+    mlflow.create_registered_model("clinic-severity")
+    mlflow.create_model_version("clinic-severity", other.source, other.run_id)
+    mlflow.set_registered_model_alias("clinic-severity", CHAMPION, "1")
+    history(clinic, "severity")
+    assert ([path.name for path in clinic.private("bundles").iterdir()], kept.read_bytes()) == (["risk-1"], before)

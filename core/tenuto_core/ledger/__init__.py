@@ -11,7 +11,7 @@ from sqlalchemy import URL, Engine, create_engine, event, inspect, text
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
-REVISION = "0003"  # the newest migration; knowing it saves importing Alembic in every command
+REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
 WAIT_SECONDS = 30  # for another writer
 
 

@@ -14,10 +14,11 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Shadowed:
-    """An answer that was served, and the shadow's for the same interview, which is empty if it failed."""
+    """The numbers that the champion and the shadow had for one interview, whether or not they were sure enough."""
 
     served: Json
     shadow: Json
+    failed: bool
     person: str | None
     attributes: Json
     outcome: Outcome | None
@@ -41,7 +42,7 @@ def shadowed(ledger: Engine, model: str, version: int, champion: int) -> list[Sh
     """The champion's monitored answers that this version shadowed, oldest first."""
     served = and_(predictions.c.model == model, predictions.c.version == champion, predictions.c.monitored)
     query = (
-        select(*predictions.c["id", "answer", "person", "attributes"], shadow_answers.c.answer.label("shadow"))
+        select(predictions, shadow_answers.c.numbers, (shadow_answers.c.status == "failed").label("failed"))
         .join(shadow_answers)
         .where(served, shadow_answers.c.version == version)
         .order_by(predictions.c.number)
@@ -49,6 +50,13 @@ def shadowed(ledger: Engine, model: str, version: int, champion: int) -> list[Sh
     with ledger.connect() as connection:
         labelled = outcomes(connection, served)
         return [
-            Shadowed(row.answer, row.shadow, row.person, row.attributes, labelled.get(row.id))
+            Shadowed(
+                row.answer if row.status == "scored" else row.withheld,
+                row.numbers,
+                row.failed,
+                row.person,
+                row.attributes,
+                labelled.get(row.id),
+            )
             for row in connection.execute(query)
         ]

@@ -25,6 +25,7 @@ class Move:
     reason: str | None = None
     evidence: dict[str, Any] = field(default_factory=dict)
     at: float = field(default_factory=time.time)
+    aliased: bool = True
 
 
 def add_move(ledger: Engine, move: Move) -> None:
@@ -32,6 +33,11 @@ def add_move(ledger: Engine, move: Move) -> None:
     with ledger.begin() as connection:
         connection.execute(releases.insert(), asdict(move))
         connection.execute(shadows.delete().where(shadows.c.model == move.model, shadows.c.version == move.version))
+
+
+def mark_aliased(ledger: Engine, model: str) -> None:
+    with ledger.begin() as connection:
+        connection.execute(releases.update().where(releases.c.model == model).values(aliased=True))
 
 
 def moves(connection: Connection, model: str) -> list[Move]:
@@ -46,7 +52,9 @@ def standing(history: list[Move]) -> list[Move]:
     for move in history:
         if move.action != "rollback":
             kept.append(move)
-        while move.action == "rollback" and kept and kept[-1].version != move.version:
+            continue
+        kept = [earlier for earlier in kept if earlier.version != move.previous]
+        while kept and kept[-1].version != move.version:
             kept.pop()
     return kept
 
@@ -71,8 +79,8 @@ def shadows_of(connection: Connection) -> dict[str, int]:
 
 def record_shadow(ledger: Engine, prediction_id: str, model: str, version: int, prediction: Prediction | None) -> None:
     """What a shadow made of the interview behind an answer. With no prediction, it failed or was too slow."""
-    row = {"prediction_id": prediction_id, "model": model, "version": version, "status": "failed", "answer": {}}
+    row = {"prediction_id": prediction_id, "model": model, "version": version, "status": "failed", "numbers": {}}
     if prediction:
-        row |= {"status": prediction.status, "answer": prediction.answer(model, version)}
+        row |= {"status": prediction.status, "numbers": prediction.numbers}
     with ledger.begin() as connection:
         connection.execute(shadow_answers.insert(), row)

@@ -14,6 +14,7 @@ predictions = Table(
     Column("version", Integer, nullable=False),
     Column("status", String, nullable=False),
     Column("answer", JSON, nullable=False),
+    Column("withheld", JSON, nullable=False),  # the numbers of an answer that was too uncertain
     Column("signals", JSON, nullable=False),
     Column("person", String, index=True),
     Column("interviewed_at", Double, nullable=False),
@@ -91,6 +92,7 @@ releases = Table(
     Column("by", String, nullable=False),
     Column("reason", String),
     Column("evidence", JSON, nullable=False),
+    Column("aliased", Boolean, nullable=False),  # whether MLflow's alias has been made to match
 )
 
 # Each run of the gate. `cohort` tells the sets of people apart.
@@ -130,7 +132,7 @@ shadow_answers = Table(
     Column("model", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("status", String, nullable=False),
-    Column("answer", JSON, nullable=False),
+    Column("numbers", JSON, nullable=False),  # even if it was too uncertain
     Index("ix_shadow_answers_model", "model", "version", "status"),
 )
 

@@ -4,7 +4,7 @@ import bisect
 import threading
 import time
 import uuid
-from collections import defaultdict, deque
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -17,6 +17,7 @@ from tenuto_core.scale import Scale
 
 BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000, 30_000)
 SLOWER = 2**31 - 1  # the bucket past the last bound
+BY_UTTERANCE = ("trajectory", "attention")
 MAX_PENDING = 100_000
 
 
@@ -43,13 +44,14 @@ class Label:
 
 
 def add_answer(
-    connection: Connection, model: str, version: int, prediction: Prediction, context: Context
+    connection: Connection, model: str, version: int, prediction: Prediction, context: Context, live: bool = False
 ) -> dict[str, Any]:
+    """Gives the answer to send. A `live` one is kept without its trajectory, which each update would repeat."""
     answer, prediction_id = prediction.answer(model, version), str(uuid.uuid4())
-    row = {"model": model, "version": version, "status": prediction.status, "signals": prediction.signals}
-    connection.execute(
-        predictions.insert(), {"id": prediction_id, "at": time.time(), "answer": answer, **row, **asdict(context)}
-    )
+    kept = {key: value for key, value in answer.items() if not (live and key in BY_UTTERANCE)}
+    row = {"model": model, "version": version, "status": prediction.status, "answer": kept, **asdict(context)}
+    row |= {"withheld": prediction.withheld, "signals": prediction.signals}
+    connection.execute(predictions.insert(), {"id": prediction_id, "at": time.time(), **row})
     return {"prediction_id": prediction_id, **answer}
 
 
@@ -76,25 +78,27 @@ class Tally:
     """Requests that are yet to be counted in the ledger. A commit for each would make refusals slow."""
 
     def __init__(self) -> None:
-        self._pending = deque[tuple[str, int, float]](maxlen=MAX_PENDING)
+        self._pending = list[tuple[str, int, float]]()
         self._flushing = threading.Lock()
 
     def add(self, route: str, code: int, seconds: float) -> None:
-        self._pending.append((route, code, seconds))
+        if len(self._pending) < MAX_PENDING:
+            self._pending.append((route, code, seconds))
 
     def flush(self, ledger: Engine) -> None:
-        with self._flushing, ledger.begin() as connection:
-            times = defaultdict(list)
-            for route, code, seconds in (self._pending.popleft() for _ in range(len(self._pending))):
-                times[route, code, (*BUCKETS_MS, SLOWER)[bisect.bisect_left(BUCKETS_MS, seconds * 1000)]].append(
-                    seconds
-                )
-            for (route, code, bucket), each in times.items():
-                row = requests.update().filter_by(route=route, code=code, bucket=bucket)
-                more = row.values(total=requests.c.total + len(each), seconds=requests.c.seconds + sum(each))
-                if not connection.execute(more).rowcount:
-                    first = {"route": route, "code": code, "bucket": bucket, "total": len(each), "seconds": sum(each)}
-                    connection.execute(requests.insert(), first)
+        """If it fails, they stay."""
+        with self._flushing:
+            times, taken = defaultdict(list), self._pending[:]
+            for route, code, seconds in taken:
+                bucket = (*BUCKETS_MS, SLOWER)[bisect.bisect_left(BUCKETS_MS, seconds * 1000)]
+                times[route, code, bucket].append(seconds)
+            with ledger.begin() as connection:
+                for (route, code, bucket), each in times.items():
+                    key = {"route": route, "code": code, "bucket": bucket}
+                    more = {"total": requests.c.total + len(each), "seconds": requests.c.seconds + sum(each)}
+                    if not connection.execute(requests.update().filter_by(**key).values(more)).rowcount:
+                        connection.execute(requests.insert(), key | {"total": len(each), "seconds": sum(each)})
+            del self._pending[: len(taken)]
 
 
 def serving_now(connection: Connection) -> dict[str, int]:

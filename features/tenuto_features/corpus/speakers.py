@@ -13,6 +13,7 @@ from tenuto_features.formats.names import COLON, STAFF
 
 STAFF_PREFIX = re.compile(STAFF.pattern + r"[\w .]{0,20}:\s", re.IGNORECASE)
 SUFFIX = re.compile(r" ?[(\[,|].*")  # pronouns, a degree or an employer, after a display name
+PATIENTS = (PARTICIPANT, "patient")
 TYPO = 0.85  # the likeness of a mistyped role to the right one
 
 
@@ -24,13 +25,19 @@ def with_roles(
 ) -> tuple[Utterance, ...]:
     """Replace speakers' names, blank where there is none, with roles.
 
-    In an `unfinished` interview, a participant who is named may be yet to speak.
+    In an `unfinished` interview, a participant who is named may be yet to speak, and a lone speaker is
+    more likely the interviewer.
     """
     _refuse_names_in_text([u.text for u in utterances if not u.speaker])
     people = identities(u.speaker for u in utterances)
     turns = Counter(people[u.speaker] for u in utterances)
     waiting = unfinished and participant and _yet_to_speak(participant, turns)
     chosen = None if waiting else _participant(people, turns, participant, interviewers)
+    if unfinished and not (participant or interviewers) and chosen and chosen not in PATIENTS and len(turns) == 1:
+        raise InputError(
+            f"participant: {chosen[:40]!r} may be the interviewer: start again with `participant` or `interviewers`, "
+            f"or call the speakers `{PARTICIPANT}` and `{INTERVIEWER}`"
+        )
     others = [re.escape(name) for name in set(people.values()) if name != chosen and len(name) > 2]
     cuts_in = re.compile(rf"[.?!] (?:(?:{'|'.join([*others, INTERVIEWER])}) ?[:;]|{INTERVIEWER} -) ", re.IGNORECASE)
     for number, utterance in enumerate(utterances, 1):

@@ -85,6 +85,8 @@ def _gated(report: Json) -> str:
         *(f"Left out: {count} {LEFT_OUT[cause]}." for cause, count in report["left_out"].items()),
         f"Uses of {where}: {cohort['uses']}. Versions judged on it: {cohort['versions']}.",
     ]
+    if report["too_uncertain"]:
+        lines.append(f"Its confidence threshold, which the checks ignore, would withhold {report['too_uncertain']}.")
     if not report["champion"] and not cohort["outside"]:
         lines.append("The `constant` check also has the out-of-fold predictions that were made in training.")
     return "\n".join(lines)
@@ -114,8 +116,6 @@ def _grounds(move: Json) -> str:
         return "rolled back"
     if move["skipped_gate"]:
         return "skipped the gate" + (f", whose last verdict was {gated['verdict']}" if "verdict" in gated else "")
-    if "checks" not in gated:  # recorded before there was a gate
-        return "beat a constant"
     deciding, outside = gated["checks"][0], " of an outside cohort" * gated["cohort"]["outside"]
     by = f"better than {_rival(gated)} by {abs(deciding['estimate']):.3f}"
     return f"passed the gate, {by} on {deciding['people']} people{outside}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from tenuto_core import process
-from tenuto_core.errors import NotReadyError, TenutoError
+from tenuto_core.errors import NotReadyError, RegistryDownError, TenutoError
 from tenuto_core.hashing import folder_hash
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
@@ -47,16 +47,21 @@ class Registry:
 
     def __init__(self, workspace: Workspace) -> None:
         process.prepare()
-        from mlflow import MlflowClient
+        from mlflow import MlflowClient, MlflowException
+        from sqlalchemy.exc import SQLAlchemyError
 
         self._prefix = workspace.settings.name
         database = workspace.private("mlflow.db")
         self.uri = f"sqlite:///{quote(str(database))}"
         self.artifacts = workspace.private("artifacts").as_uri()
         with workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
-            self._client = MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
-            names = [found.name for found in self._client.search_registered_models()]  # makes the tables too
-            _follow_move(database, self.artifacts)
+            try:
+                self._client = MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
+                names = [found.name for found in self._client.search_registered_models()]  # makes the tables too
+                _follow_move(database, self.artifacts)
+            except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+                cause = str(error).splitlines()[0]
+                raise RegistryDownError(f"MLflow's store cannot be read ({cause}): restore {database}") from None
         prefixes = {prefix for prefix, _, model in (name.rpartition("-") for name in names) if model in MODELS}
         if prefixes and self._prefix not in prefixes:  # versions would start again at 1, and mix in the ledger
             raise TenutoError(f"`name` in params.yaml cannot change once models are registered: it was {min(prefixes)}")
@@ -108,9 +113,12 @@ class Registry:
             with unless_missing():
                 self._client.download_artifacts(version.run_id, ARTIFACT, scratch)
             try:
-                return Bundle.load(Path(scratch, ARTIFACT))
+                bundle = Bundle.load(Path(scratch, ARTIFACT))
             except TenutoError as error:
                 raise TenutoError(f"{version.name} version {version.version}: {error}") from None
+        if bundle.model != version.name:  # it was registered by hand, under the other model's name
+            raise TenutoError(f"{version.name} version {version.version} holds a {bundle.model} model: use another")
+        return bundle
 
     def set_alias(self, version: Version, alias: str) -> None:
         self._client.set_registered_model_alias(version.registered_name, alias, str(version.version))

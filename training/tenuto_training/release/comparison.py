@@ -16,6 +16,7 @@ from tenuto_training.report.groups import subgroups
 
 SUBGROUP = "subgroup "
 FEWEST_TO_FIT = 10  # people
+MOST_UNANSWERED = 0.5  # for a first version. Some interviews are too short for any model
 
 
 class Comparison:
@@ -34,10 +35,15 @@ class Comparison:
         )
         self._length_only = self._by_length(known, learned)
 
-    def replacement(self) -> list[Check]:
-        """The first check decides. The others guard against what a good mean can hide."""
+    def replacement(self, shadow_failures: Sequence[bool], same_model: bool) -> list[Check]:
+        """The first check decides. The others guard against what a good mean can hide.
+
+        The champion's own weights, under another threshold, can hide no blunder.
+        """
         worse, margins = self._ours["loss"] - self._theirs["loss"], self._margins
-        estimate = paired(worse, self._people, self._task.blunder)
+        estimate = paired(worse, self._people, 0 if same_model else self._task.blunder)
+        silent = [(pair.challenger is None) - (pair.champion is None) for pair in self._pairs]
+        failing = paired(np.array(shadow_failures, float), np.arange(len(shadow_failures)))
         calibration, champions = self._calibration(), paired(self._theirs["calibration"], self._people)
         if calibration.estimate is not None and calibration.estimate <= champions.mean:
             calibration = replace(calibration, verdict="pass", more_people=None)
@@ -48,6 +54,8 @@ class Comparison:
             self._guard("constant", self._ours["loss"] - self._constant["loss"], margins["loss"]),
             self._guard("length_only", self._ours["loss"] - self._length_only, margins["loss"]),
             self._guard("latency", np.array([p.slower for p in self._pairs]), self._settings.margins.seconds),
+            self._guard("unanswered", np.array(silent, float), unanswered := self._settings.margins.unanswered),
+            *([unless_failed(guard("shadow_failures", failing, unanswered))] if shadow_failures else []),
             *self._subgroups(worse),
         ]
 
@@ -61,6 +69,7 @@ class Comparison:
             deciding = gain("constant", estimate, margins["loss"], self._settings.min_people)
         guards = [
             self._calibration(),
+            self._guard("unanswered", np.array([p.challenger is None for p in self._pairs], float), MOST_UNANSWERED),
             self._guard("length_only", self._ours["loss"] - self._length_only, margins["loss"]),
         ]
         return [deciding, *(map(unless_failed, guards) if evidence else guards), *self._subgroups(worse)]

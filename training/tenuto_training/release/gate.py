@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from safetensors.numpy import save
+
 from tenuto_core.errors import InputError, TenutoError
 from tenuto_core.ledger.gates import add_gate, gates_of, shadowed
 from tenuto_core.ledger.trained import Person, people_trained_on
@@ -51,9 +53,11 @@ def judge(
     records, source = people.outside(data, _for(bundle, reading or Reading())) if data else (people.test(), None)
     unseen = people.unseen(records, trained, source)
     pairs = list(scored_pairs(task, unseen, bundle, rival))
+    failures = []
     if champion and not data:
         taken = {name for _, name in trained | set(map(person_of, unseen))}
-        pairs += shadow_pairs(task, shadowed(release.ledger, model, version, champion), taken, people.left_out)
+        seen = shadowed(release.ledger, model, version, champion)
+        pairs, failures = pairs + shadow_pairs(task, seen, taken, people.left_out), [each.failed for each in seen]
     if champion:
         people.left_out["both_abstained"] = sum(map(_unanswered, pairs))
     if data and all(map(_unanswered, pairs)):
@@ -62,7 +66,10 @@ def judge(
     pairs = [pair for pair in pairs if not (champion and _unanswered(pair))]
 
     comparison = Comparison(task, workspace.settings.gate, pairs, known)
-    checks = comparison.replacement() if champion else comparison.first(None if data else Evidence(**bundle.evidence))
+    if rival:
+        checks = comparison.replacement(failures, same_model=_same_model(bundle, rival))
+    else:
+        checks = comparison.first(None if data else Evidence(**bundle.evidence))
     verdict, needed = verdict_of(checks), [check.more_people or 0 for check in checks if check.blocking]
     cohort = fingerprint(records)
     earlier = [run["version"] for run in gates_of(release.ledger, model) if run["cohort"]["id"] == cohort]
@@ -99,6 +106,12 @@ def _champion(release: Release, champion: int, challenger: Bundle) -> Bundle:
     return bundle
 
 
+def _same_model(one: Bundle, other: Bundle) -> bool:
+    """Apart from their confidence thresholds."""
+    configs = [each.config | {"max_sd": None, "min_confidence": None} for each in (one, other)]
+    return configs[0] == configs[1] and save(one.tensors) == save(other.tensors)
+
+
 def _trained(release: Release, version: int, known: Sequence[Record]) -> set[Person]:
     """Of a version that `train` did not register, assume everyone that it would train on today."""
     return people_trained_on(release.ledger, release.model, version) or set(map(person_of, known))
@@ -123,5 +136,6 @@ def _counts(pairs: Sequence[Pair], left_out: Counter[str], has_champion: bool) -
         "interviews": len(pairs),
         "shadow_pairs": sum(pair.length is None for pair in pairs),
         "abstained": abstained,
+        "too_uncertain": sum(pair.too_uncertain for pair in pairs),
         "left_out": dict(+left_out),
     }

@@ -4,13 +4,15 @@ import json
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Interview
 from tenuto_core.ledger.gates import Shadowed
+from tenuto_core.prediction import Prediction
 from tenuto_core.process import counted
 from tenuto_features.corpus.labels import Labels
 from tenuto_features.corpus.store import Record
@@ -18,30 +20,39 @@ from tenuto_training.bundle import Bundle
 from tenuto_training.release.losses import Task
 from tenuto_training.scoring import Scorer, load_scorer
 
-NO_THRESHOLDS = {"max_sd": None, "min_confidence": None}
-
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """A forecast is None where that version abstained or refused the input, or where there is no champion."""
+    """A forecast is None where that version had no numbers or refused the input, or where there is no champion."""
 
     person: str
     target: int
     attributes: Mapping[str, str]
     challenger: FloatArray | None
     champion: FloatArray | None
-    length: FloatArray | None = None  # the last two are not known of a shadow pair
+    length: FloatArray | None = None  # the last three are not known of a shadow pair
     slower: float = float("nan")  # seconds
+    too_uncertain: bool = False  # whether the challenger would withhold its forecast
 
 
 def scored_pairs(task: Task, records: Sequence[Record], challenger: Bundle, champion: Bundle | None) -> Iterator[Pair]:
-    ours, theirs = _without_thresholds(challenger), _without_thresholds(champion) if champion else None
+    ours, theirs = load_scorer(challenger), load_scorer(champion) if champion else None
     for number, record in enumerate(counted(records, len(records), "gate: scoring interviews")):
         step = 1 if number % 2 else -1  # each goes first in turn, so that neither has the warmer caches
-        (new, slow), (old, usual) = [_timed(task, each, record.interview) for each in (ours, theirs)[::step]][::step]
+        (new, slow), (old, usual) = [_timed(each, record.interview) for each in (ours, theirs)[::step]][::step]
         target, length = task.target(record.labels), task.length(record.interview)
         assert target is not None
-        yield Pair(record.person, target, record.labels.attributes, new, old, length, slow - usual)
+        challengers, champions = _forecasts(task, new.numbers, old.numbers)
+        yield Pair(
+            record.person,
+            target,
+            record.labels.attributes,
+            challengers,
+            champions,
+            length,
+            slow - usual,
+            bool(new.withheld),
+        )
 
 
 def shadow_pairs(task: Task, shadowed: Sequence[Shadowed], taken: Collection[str], counts: Counter[str]) -> list[Pair]:
@@ -49,34 +60,25 @@ def shadow_pairs(task: Task, shadowed: Sequence[Shadowed], taken: Collection[str
     pairs = []
     for each in shadowed:
         target = task.target(Labels(score=each.outcome.score, label=each.outcome.label)) if each.outcome else None
-        if not each.shadow:
+        if each.failed:
             counts["shadow_failed"] += 1
         elif target is None:
             counts["shadow_unlabelled"] += 1
         elif each.person in taken:
             counts["shadow_known_person"] += 1
         else:
-            new, old = _forecast(task, each.shadow), _forecast(task, each.served)
+            new, old = _forecasts(task, each.shadow, each.served)
             person = json.dumps([each.person or [None if f is None else f.round(9).tolist() for f in (new, old)]])
             pairs.append(Pair(person, target, {key: str(value) for key, value in each.attributes.items()}, new, old))
     return pairs
 
 
-def _without_thresholds(bundle: Bundle) -> Scorer:
-    """A confidence threshold would let a version choose the people that it is judged on."""
-    return load_scorer(replace(bundle, config=bundle.config | NO_THRESHOLDS))
+def _timed(scorer: Scorer | None, interview: Interview) -> tuple[Prediction, float]:
+    started, prediction = time.perf_counter(), Prediction()
+    with suppress(InputError):
+        prediction = scorer.predict(interview) if scorer else prediction
+    return prediction, time.perf_counter() - started if prediction.numbers else float("nan")
 
 
-def _timed(task: Task, scorer: Scorer | None, interview: Interview) -> tuple[FloatArray | None, float]:
-    started = time.perf_counter()
-    try:
-        prediction = scorer.predict(interview) if scorer else None
-    except InputError:
-        prediction = None
-    if not prediction or prediction.reasons:
-        return None, float("nan")
-    return task.forecast(prediction.numbers), time.perf_counter() - started
-
-
-def _forecast(task: Task, answer: Mapping[str, Any]) -> FloatArray | None:
-    return task.forecast(answer) if answer["status"] == "scored" else None
+def _forecasts(task: Task, *numbers: Mapping[str, Any]) -> list[FloatArray | None]:
+    return [task.forecast(each) if each else None for each in numbers]

@@ -86,12 +86,12 @@ class People:
     def unseen(self, records: Sequence[Record], trained: set[Person], outside: Source | None = None) -> list[Record]:
         """Without the people who were trained on, by name or by the audit's test for copies, and without repeats.
 
-        Another site's ids mean nothing here, but a `person` that it gives may be one of ours.
+        Another source's ids mean nothing here, but a `person` that it gives may be one of ours.
         """
         names = {name for _, name in trained}
 
         def named(r: Record) -> bool:
-            return r.labels.person in names if r.source == OUTSIDE else bool({person_of(r), (r.source, r.id)} & trained)
+            return r.labels.person in names or bool({person_of(r), (r.source, r.id)} & trained)
 
         terms = {**self.terms, OUTSIDE: outside} if outside else self.terms
         fresh, learned = [r for r in records if not named(r)], [self._with_voice(r) for r in self.stored if named(r)]

@@ -7,9 +7,7 @@ from tenuto_core.workspace import Workspace
 from tenuto_training.card import licences
 from tenuto_training.release.clearance import cleared_by
 from tenuto_training.release.copies import keep_bundle, kept_bundle
-from tenuto_training.release.state import Json, Release, check_loads, described, follow_registry
-
-__all__ = ["follow_registry", "promote", "rollback"]
+from tenuto_training.release.state import Json, Release, check_loads, described
 
 
 def promote(workspace: Workspace, model: str, version: int | None = None, override_reason: str | None = None) -> Json:
@@ -25,19 +23,18 @@ def promote(workspace: Workspace, model: str, version: int | None = None, overri
     if override_reason:
         evidence = recorded[-1] if recorded else {}
     else:
-        from tenuto_training.release.gate import for_the_record, judge  # slow, and `up` imports this module
+        from tenuto_training.release.gate import for_the_record, judge  # slow to import
 
         evidence = for_the_record(cleared_by(judge(release, chosen.version, bundle), recorded))
     keep_bundle(workspace, bundle, chosen.version)
-    return release.move("override" if override_reason else "promote", chosen, bundle, override_reason, evidence)
+    return release.move("override" if override_reason else "promote", chosen.version, bundle, override_reason, evidence)
 
 
 def rollback(workspace: Workspace, model: str, reason: str | None = None) -> Json:
     """Return to the champion before this one. Again goes further back, and never to a version that was rolled back."""
     release = Release.to_move(workspace, model)
-    earlier = [move.version for move in standing(release.history) if move.version not in (None, release.champion)]
+    earlier = [m.version for m in standing(release.history) if m.version and m.version != release.champion]
     if not earlier:
         raise TenutoError(f"{model} has no earlier champion to go back to: see `tenuto history {model}`")
-    chosen = release.chosen(earlier[-1])
-    bundle = check_loads(kept_bundle(workspace, model, chosen.version), chosen.version)
-    return release.move("rollback", chosen, bundle, reason, {})
+    version = earlier[-1]
+    return release.move("rollback", version, check_loads(kept_bundle(workspace, model, version), version), reason, {})

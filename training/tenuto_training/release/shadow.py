@@ -23,9 +23,9 @@ def shadow(workspace: Workspace, model: str, version: int | None = None, off: bo
         "version": version,
         "champion": release.champion,
         "shadowing": not off,
-        "pairs": sum(bool(pair.shadow) for pair in pairs),
-        "labelled": sum(bool(pair.shadow and pair.outcome) for pair in pairs),
-        "failed": sum(not pair.shadow for pair in pairs),
+        "pairs": sum(not pair.failed for pair in pairs),
+        "labelled": sum(bool(pair.outcome) and not pair.failed for pair in pairs),
+        "failed": sum(pair.failed for pair in pairs),
     }
 
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from sqlalchemy import Engine
 
-from tenuto_core.errors import TenutoError
+from tenuto_core.errors import RegistryDownError, TenutoError
 from tenuto_core.ledger import open_ledger
-from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, moves
+from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, mark_aliased, moves
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
@@ -27,7 +27,7 @@ class Release:
     """One model's registry and ledger, in step, and its moves as they stood when a command began."""
 
     workspace: Workspace
-    registry: Registry
+    reached: Registry | RegistryDownError  # `history` and `rollback` do without it
     ledger: Engine
     model: str
     history: list[Move]
@@ -35,7 +35,10 @@ class Release:
     @classmethod
     def open(cls, workspace: Workspace, model: str) -> Self:
         ledger = open_ledger(workspace)
-        registry = Registry(workspace)
+        try:
+            registry = Registry(workspace)
+        except RegistryDownError as error:
+            return cls(workspace, error, ledger, model, _moves(ledger, model))
         follow_registry(workspace, registry, ledger)
         return cls(workspace, registry, ledger, model, _moves(ledger, model))
 
@@ -48,21 +51,31 @@ class Release:
         return release
 
     @property
+    def registry(self) -> Registry:
+        if isinstance(self.reached, RegistryDownError):
+            raise self.reached
+        return self.reached
+
+    @property
     def champion(self) -> int | None:
         return self.history[-1].version if self.history else None
 
     def chosen(self, version: int | None) -> Version:
         return self.registry.require(self.model, CHALLENGER if version is None else version)
 
-    def move(self, action: Action, to: Version, bundle: Bundle, reason: str | None, evidence: Json) -> Json:
+    def move(self, action: Action, to: int, bundle: Bundle, reason: str | None, evidence: Json) -> Json:
+        """The ledger's row is the move. If the alias is not set now, whoever next follows the registry sets it."""
         with _lock(self.workspace, wait=30):
-            if outside := _outside_move(self.registry, self.ledger, self.model):
-                add_move(self.ledger, outside)
+            self._align()
             _yield_to(_moves(self.ledger, self.model)[len(self.history) :])
-            move = Move(self.model, action, to.version, self.champion, getpass.getuser(), reason, evidence)
-            self.registry.set_alias(to, CHAMPION)
+            move = Move(self.model, action, to, self.champion, getpass.getuser(), reason, evidence, aliased=False)
             add_move(self.ledger, move)
+            self._align()
         return described(move) | {"licences": licences(bundle)}
+
+    def _align(self) -> None:
+        with suppress(RegistryDownError):
+            _align(self.registry, self.ledger, self.model)
 
 
 def check_loads(bundle: Bundle, version: int) -> Bundle:
@@ -80,28 +93,41 @@ def history(workspace: Workspace, model: str) -> list[Json]:
 
 
 def follow_registry(workspace: Workspace, registry: Registry, ledger: Engine) -> None:
-    """Record each `champion` that was moved or removed in MLflow itself. It takes the lock only if there is one."""
+    """Record each `champion` that was moved in MLflow itself. It takes the lock only if the two differ."""
     for model in MODELS:
-        if not (noticed := _outside_move(registry, ledger, model)):
+        if not (noticed := _difference(registry, ledger, model)):
             continue
         if noticed.version:
             with suppress(TenutoError, OSError):  # replicas refuse a corrupt version, but the move was still made
                 kept_bundle(workspace, model, noticed.version)
-        with suppress(TenutoError), _lock(workspace, wait=1):  # whoever holds it records the move instead
-            if move := _outside_move(registry, ledger, model):
-                add_move(ledger, move)
+        with suppress(TenutoError), _lock(workspace, wait=1):  # whoever holds it does this instead
+            _align(registry, ledger, model)
 
 
 def described(move: Move) -> Json:
-    return asdict(move) | {"at": iso(move.at), "skipped_gate": move.action in UNGATED}
+    shown = {key: value for key, value in asdict(move).items() if key != "aliased"}
+    return shown | {"at": iso(move.at), "skipped_gate": move.action in UNGATED}
 
 
 def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
 
 
-def _outside_move(registry: Registry, ledger: Engine, model: str) -> Move | None:
-    last = next(reversed(_moves(ledger, model)), None)
+def _align(registry: Registry, ledger: Engine, model: str) -> None:
+    """Hold the lock."""
+    if not (move := _difference(registry, ledger, model)):
+        return
+    if move.aliased:
+        add_move(ledger, move)
+    elif move.version and (version := registry.find(model, move.version)):
+        registry.set_alias(version, CHAMPION)
+        mark_aliased(ledger, model)
+
+
+def _difference(registry: Registry, ledger: Engine, model: str) -> Move | None:
+    """A move that only the ledger has, or else one that only MLflow has."""
+    if (last := next(reversed(_moves(ledger, model)), None)) and not last.aliased:
+        return last
     if not (registered := registry.champion(model)):
         return None
     version, since = registered

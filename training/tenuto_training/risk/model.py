@@ -8,7 +8,7 @@ from scipy.special import expit
 from tenuto_core.arrays import FloatArray, IntArray
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Acoustics, Interview
-from tenuto_core.prediction import TOO_UNCERTAIN, Prediction
+from tenuto_core.prediction import Prediction
 from tenuto_features.biomarkers.families import feature_names, features
 from tenuto_features.voice import EXTRACTOR, channel_order
 from tenuto_training.bundle import Bundle
@@ -72,7 +72,7 @@ class Classifier:
 
 class RiskModel:
     def __init__(self, bundle: Bundle) -> None:
-        self._config = bundle.config
+        self._config, self._min_confidence = bundle.config, bundle.config["min_confidence"]
         self.extractor: str | None = bundle.config["extractor"]
         self._classifier = Classifier(**bundle.tensors)
         self._families = families_with(bundle.config["besides_entropy"])
@@ -104,11 +104,6 @@ class RiskModel:
             return Prediction(reasons={"unfamiliar_voice": words})
 
         probability = float(expit(self._classifier.logits(values)))
-        signals = {"probability": probability, "utterances": len(rows)}
-        if (needed := config["min_confidence"]) and max(probability, 1 - probability) < needed:
-            return Prediction(
-                reasons={TOO_UNCERTAIN: f"neither label has a probability of {needed:g}"}, signals=signals
-            )
         shares = self._classifier.deviations(values) * self._classifier.weights
         broken = self._classifier.broken(values)
         biomarkers = [
@@ -117,7 +112,9 @@ class RiskModel:
             if not broken[i] and np.isfinite(values[i])
         ]
         numbers = {"probability": probability, "flag": probability > config["threshold"], "biomarkers": biomarkers}
-        return Prediction(numbers, signals=signals)
+        unsure = self._min_confidence and max(probability, 1 - probability) < self._min_confidence
+        reasons = {"too_uncertain": f"neither label has a probability of {self._min_confidence}"} if unsure else {}
+        return Prediction(numbers, reasons, {"probability": probability, "utterances": len(rows)})
 
     def _in_order(self, acoustics: Acoustics) -> FloatArray:
         """Two extractors, or two versions of one, may give different values under the same names."""

@@ -9,7 +9,7 @@ import torch
 from tenuto_core import distribution
 from tenuto_core.arrays import FloatArray
 from tenuto_core.interview import Interview
-from tenuto_core.prediction import TOO_UNCERTAIN, Prediction
+from tenuto_core.prediction import Prediction
 from tenuto_core.scale import Scale
 from tenuto_features.text.backends import load_encoder
 from tenuto_features.text.grams import character_grams
@@ -99,7 +99,7 @@ class SeverityScorer:
         signals = {"mean": numbers["mean"], "sd": numbers["sd"], "words": float(speech.words.sum())}
         if self._max_sd and numbers["sd"] > self._max_sd:
             words = f"the answer's deviation is above {self._max_sd:g} points"
-            return Prediction(reasons={TOO_UNCERTAIN: words}, signals=signals)
+            return Prediction(numbers, {"too_uncertain": words}, signals)
         if trajectory:
             numbers |= describe_trajectory(speech.said, steps, weights, self._blend.prior, self._scale)
         return Prediction(numbers, signals=signals)

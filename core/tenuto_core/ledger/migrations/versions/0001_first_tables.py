@@ -1,7 +1,7 @@
 """The first tables."""
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, String
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, String
 
 revision = "0001"
 down_revision = None
@@ -17,11 +17,13 @@ def upgrade() -> None:
         Column("version", Integer, nullable=False),
         Column("status", String, nullable=False),
         Column("answer", JSON, nullable=False),
+        Column("withheld", JSON, nullable=False),
         Column("signals", JSON, nullable=False),
         Column("person", String, index=True),
         Column("interviewed_at", Double, nullable=False),
         Column("attributes", JSON, nullable=False),
         Column("monitored", Boolean, nullable=False),
+        Column("retained", String),
         Index("ix_predictions_model", "model", "version", "status"),
     )
     op.create_table(
@@ -51,6 +53,15 @@ def upgrade() -> None:
         Column("seconds", Double, nullable=False),
     )
     op.create_table(
+        "recordings",
+        Column("id", String, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("state", String, nullable=False, index=True),
+        Column("retain", Boolean, nullable=False),
+        Column("attempts", Integer, nullable=False),
+        Column("outcome", JSON, nullable=False),
+    )
+    op.create_table(
         "keys",
         Column("digest", String, primary_key=True),
         Column("name", String, nullable=False),
@@ -63,9 +74,67 @@ def upgrade() -> None:
         Column("number", Integer, primary_key=True),
         Column("at", Double, nullable=False),
         Column("model", String, nullable=False),
-        Column("version", Integer, nullable=False),
+        Column("action", String, nullable=False),
+        Column("version", Integer),
         Column("previous", Integer),
         Column("by", String, nullable=False),
-        Column("override_reason", String),
+        Column("reason", String),
         Column("evidence", JSON, nullable=False),
+        Column("aliased", Boolean, nullable=False),
+    )
+    op.create_table(
+        "gates",
+        Column("number", Integer, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("model", String, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("champion", Integer),
+        Column("cohort", String, nullable=False),
+        Column("report", JSON, nullable=False),
+    )
+    op.create_table(
+        "trained_on",
+        Column("model", String, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("source", String, primary_key=True),
+        Column("person", String, primary_key=True),
+    )
+    op.create_table(
+        "shadows",
+        Column("model", String, primary_key=True),
+        Column("version", Integer, nullable=False),
+    )
+    op.create_table(
+        "shadow_answers",
+        Column("prediction_id", String, ForeignKey("predictions.id"), primary_key=True),
+        Column("model", String, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("status", String, nullable=False),
+        Column("numbers", JSON, nullable=False),
+        Index("ix_shadow_answers_model", "model", "version", "status"),
+    )
+    op.create_table(
+        "live",
+        Column("id", String, primary_key=True),
+        Column("expires_at", Double, nullable=False),
+        Column("versions", JSON, nullable=False),
+        Column("request", JSON, nullable=False),
+        Column("retain", Boolean, nullable=False),
+        Column("updates", Integer, nullable=False),
+        Column("latest", JSON, nullable=False),
+    )
+    op.create_table(
+        "live_parts",
+        Column("live_id", String, ForeignKey("live.id"), primary_key=True),
+        Column("number", Integer, primary_key=True),
+        Column("utterances", String, nullable=False),
+        Column("voice", String),
+        Column("rows", LargeBinary),
+    )
+    op.create_table(
+        "replies",
+        Column("ticket", String, primary_key=True),
+        Column("at", Double, nullable=False, index=True),
+        Column("fingerprint", String, nullable=False),
+        Column("reply", JSON, nullable=False),
     )
