@@ -26,7 +26,7 @@ features:
 severity:
   sources: []  # that it trains on; empty takes them all
   min_words: 5  # abstain on less speech than this
-  max_sd: null  # abstain as too uncertain above this deviation, in points
+  max_sd: null  # abstain as too uncertain above this deviation, from the next version trained
   folds: 5
   seeds: [0, 1]
   epochs: 40
@@ -41,7 +41,7 @@ severity:
 risk:
   sources: []
   min_utterances: 8  # abstain on fewer than this, or than the shortest interview trained on
-  min_confidence: null  # abstain as too uncertain unless one label is this likely, as in 0.7
+  min_confidence: null  # abstain as too uncertain unless one label is this likely, as in 0.7; from the next version
   bins: 10
   specificity: 0.8  # of the flag, out of fold
   folds: 5

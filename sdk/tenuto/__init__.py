@@ -16,14 +16,28 @@ if TYPE_CHECKING:
 
     from tenuto.client import ApiError, Client
     from tenuto.model import Model
+    from tenuto_core.answers import Abstained, LiveAnswers, RecordingJob, Risk, Severity
     from tenuto_core.interview import Interview
 
-__all__ = ["ApiError", "Client", "TenutoError", "biomarkers", "load", "read_interview", "voice_frames"]
+__all__ = [
+    "Abstained",
+    "ApiError",
+    "Client",
+    "LiveAnswers",
+    "RecordingJob",
+    "Risk",
+    "Severity",
+    "TenutoError",
+    "biomarkers",
+    "load",
+    "read_interview",
+    "voice_frames",
+]
 
 if not TYPE_CHECKING:  # a checker must still see a mistyped name
 
     def __getattr__(name: str) -> object:
-        if name in ("ApiError", "Client"):
+        if name in __all__:
             return getattr(import_module("tenuto.client"), name)
         raise AttributeError(f"module 'tenuto' has no attribute {name!r}")
 

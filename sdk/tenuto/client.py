@@ -10,6 +10,7 @@ from datetime import date
 from pathlib import Path
 from ssl import SSLContext
 from typing import Any, Literal, Self, TypedDict, Unpack, cast
+from urllib.parse import quote
 
 import httpx
 import numpy as np
@@ -72,6 +73,8 @@ class Client:
 
     def severity(self, interview: Interview | Spoken, **about: Unpack[About]) -> Severity | Abstained:
         """Of an interview from `read_interview`, or of utterances: each a text, or with its `speaker` too."""
+        if isinstance(interview, str | Path):
+            raise InputError("give a list of utterances, or for a file, `tenuto.read_interview(path)`")
         said = interview.utterances if isinstance(interview, Interview) else interview
         answer = self._send("POST", "/v1/severity", {"utterances": _utterances(said), **_fields(about)})
         return cast("Severity | Abstained", answer)
@@ -119,7 +122,7 @@ class Client:
 
     def job(self, job_id: str, wait: float = 0) -> RecordingJob:
         """A recording's state, as soon as it is `done` or `failed`, or else after `wait` seconds."""
-        deadline, path = time.monotonic() + wait, f"/v1/recordings/{uuid.UUID(job_id)}"
+        deadline, path = time.monotonic() + wait, f"/v1/recordings/{quote(job_id, safe='')}"
         while (job := self._send("GET", path))["state"] not in ("done", "failed") and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
         return cast("RecordingJob", job)
@@ -189,7 +192,7 @@ def _acoustics(voice: Voice) -> dict[str, Any]:
 
 
 def _fields(about: About) -> dict[str, Any]:
-    others = about.get("interviewers", ())
+    others = about.get("interviewers") or ()
     return {**about, "interviewers": [others] if isinstance(others, str) else list(others)}
 
 

@@ -4,7 +4,7 @@ import json
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from tenuto_services.keeper import kept_running
 LOOPBACK = "127.0.0.1"
 MLFLOW_PORT = 5000
 START_SECONDS = 120
+LINGER_SECONDS = 20
 STATE = "up.json"
 
 
@@ -36,6 +37,7 @@ class Addresses:
 def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
     """The services, ready, for the length of the block. Enter it inside `process.owning_children`."""
     with workspace.lock("up", "this workspace is already up: see `tenuto status`"):
+        _await_port(workspace, host, port)
         port, _ = claim_port(host, port), workspace.settings  # a mistake in either is told at once
         api = str(httpx.URL(scheme="http", host={"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host), port=port))
         open_ledger(workspace).dispose()
@@ -102,6 +104,16 @@ def free_port(preferred: int) -> int:
         return claim_port(LOOPBACK, preferred)
     except TenutoError:
         return claim_port(LOOPBACK, 0)
+
+
+def _await_port(workspace: Workspace, host: str, port: int) -> None:
+    """The proxy of an `up` that was killed keeps its port for a few seconds."""
+    deadline = time.monotonic() + LINGER_SECONDS
+    while workspace.private(STATE).exists() and time.monotonic() < deadline:
+        with suppress(TenutoError):
+            claim_port(host, port)
+            return
+        time.sleep(0.2)
 
 
 def _await_mlflow(url: str, log: Path) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -75,6 +76,8 @@ class Guard:
                         message = await receive()
                 except TimeoutError:
                     raise HTTPException(408, f"body: it did not arrive within {patience:g} seconds") from None
+                except Exception:  # Serve raises its own errors when a caller hangs up
+                    raise ClientDisconnect from None
                 if (received := received + len(message.get("body", b""))) <= limit:
                     return message
             raise HTTPException(413, f"body: the limit is {limit // 1_000_000} MB")

@@ -10,6 +10,7 @@ from tenuto_core.errors import InputError
 from tenuto_core.interview import Interview
 from tenuto_core.ledger.releases import record_shadow, shadows_of
 from tenuto_core.prediction import Prediction
+from tenuto_features.fingerprint import input_hash
 from tenuto_serving.logs import log_event, log_failure
 
 Shadow = Callable[[str, int, Interview], Awaitable[Prediction]]  # from a model's name and version
@@ -44,6 +45,7 @@ class Shadowing:
         except Exception as error:
             log_failure("shadow failed", error, model=model, version=version)
         try:
-            await run_in_threadpool(record_shadow, self._ledger, prediction_id, model, version, prediction)
+            digest = await run_in_threadpool(input_hash, interview, model)
+            await run_in_threadpool(record_shadow, self._ledger, prediction_id, model, version, prediction, digest)
         except Exception as error:
             log_failure("shadow not recorded", error, model=model, version=version)

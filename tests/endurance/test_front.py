@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import ssl
 import statistics
 import subprocess
@@ -22,7 +23,7 @@ from running import client
 from tenuto import ApiError, Client, TenutoError
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_core.ledger.tables import labels, predictions
-from tenuto_services.supervisor import free_port
+from tenuto_services.supervisor import ask, free_port
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -119,6 +120,16 @@ def test_the_tls_recipe(clinic, up, tmp_path):
                 Client(url, clinic.key, patience=0).ready()
         finally:
             nginx.terminate()
+
+
+def test_a_caller_that_hangs_up_is_no_fault_of_the_server(clinic, up):
+    head = f"POST /v1/severity HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {clinic.key}\r\nContent-Length: 999\r\n"
+    for kind in ["application/json", "multipart/form-data; boundary=b"] * 3:
+        with socket.create_connection(("127.0.0.1", httpx.URL(up["api"]).port)) as caller:
+            caller.sendall(f"{head}Content-Type: {kind}\r\n\r\n--b".encode())
+            time.sleep(0.3)
+    assert client(up["api"], clinic.key).post("/v1/risk", json=BODIES["risk"]).is_success
+    assert 'code="500"' not in ask(up["metrics"]).text
 
 
 def test_the_logs_are_json_and_hold_no_text_key_or_person(clinic, up):

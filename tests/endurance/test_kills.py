@@ -87,11 +87,13 @@ def test_each_answer_is_in_the_ledger_once_whatever_is_killed(clinic):
 def test_replicas_follow_their_settings_and_none_outlives_a_killed_up(workspace):
     params = workspace.root / "params.yaml"
     params.write_text(params.read_text().replace("risk: {min: 1, max: 1}", "risk: {min: 2, max: 3}"))
-    with started(workspace, 0) as up:
+    with started(workspace, port := free_port(0)) as up:
         family, agents = processes(up["pid"]), processes(up["pid"], "Agent")  # Ray's agents take a minute to end
         assert len(processes(up["pid"], "tenuto:risk")) == 2
         kill([psutil.Process(up["pid"])])
         try:
+            with started(workspace, port) as again:
+                assert ask(f"{again['api']}/healthz")
             eventually(lambda: not any(map(is_alive, set(family) - set(agents))))
         finally:
             kill(family)

@@ -11,16 +11,17 @@ from planted import CHANNELS, configure, train_risk, train_severity
 from releasing import answered, patients, register, sharpened, write_cohort
 from running import tenuto
 from tenuto_core.errors import TenutoError
-from tenuto_core.interview import Acoustics, Interview
+from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.gates import gates_of
 from tenuto_core.ledger.releases import record_shadow, shadows_of
-from tenuto_core.ledger.traffic import Context, Label, add_label, record_serving
+from tenuto_core.ledger.traffic import Context, Label, add_answer, add_label, record_serving
 from tenuto_core.ledger.trained import record_trained_on
-from tenuto_core.prediction import MODELS
+from tenuto_core.prediction import MODELS, Prediction
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.reading import Reading
+from tenuto_features.fingerprint import input_hash
 from tenuto_features.text.backends import load_encoder
 from tenuto_training.release.gate import gate
 from tenuto_training.release.promotion import promote
@@ -66,6 +67,11 @@ def install(workspace, champion, challenger):
 def hide_test_people(workspace, version, but):
     trained = {("own", f"patient-{i}") for i in range(len(PEOPLE) - but)}
     record_trained_on(open_ledger(workspace), "risk", version, trained)
+
+
+def hashed(rows):
+    """With the channels in another order than the corpus has them."""
+    return input_hash(Interview(acoustics=Acoustics(CHANNELS[::-1], rows[:, ::-1])), "risk")
 
 
 def verdicts(report):
@@ -130,12 +136,30 @@ def test_a_shadow_gains_nothing_from_the_champions_threshold_and_must_not_keep_f
     record_serving(ledger, "risk", 1, scale, {})
     for i, (score, _, rows) in enumerate(patients(40, seed=1)):
         old, new = (load_scorer(b).predict(Interview(acoustics=Acoustics(CHANNELS, rows))) for b in (choosy, sound))
-        record_shadow(ledger, answer := answered(ledger, 1, old), "risk", 2, new if i % 2 else None)
+        record_shadow(ledger, answer := answered(ledger, 1, old), "risk", 2, new if i % 2 else None, hashed(rows))
         with ledger.begin() as connection:
             add_label(connection, Label(score, prediction_id=answer), scale)
     report = gate(clinic, "risk")
     assert (report["shadow_pairs"] > 10, report["checks"][0]["estimate"]) == (True, 0)
     assert (verdicts(report)["shadow_failures"], report["verdict"]) == ("fail", "fail")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_corpus_replayed_or_given_as_a_cohort_is_no_evidence(clinic, bundles, model, tmp_path):
+    install(clinic, *bundles[model])
+    record_serving(ledger := open_ledger(clinic), model, 1, clinic.settings.scale, {})
+    for i, (score, said, rows) in enumerate([PEOPLE[0], PEOPLE[-1]]):
+        digest = (
+            hashed(rows) if model == "risk" else input_hash(Interview(utterances=(Utterance(" ".join(said)),)), model)
+        )
+        with ledger.begin() as connection:
+            answer = add_answer(connection, model, 1, Prediction(), Context(f"new-{i}"))["prediction_id"]
+            add_label(connection, Label(score, prediction_id=answer), clinic.settings.scale)
+        record_shadow(ledger, answer, model, 2, Prediction(), digest)
+    assert gate(clinic, model)["left_out"]["shadow_known_person"] == 2
+    if model == "risk":  # these words are stock phrases, which no test for copies can tell apart
+        with pytest.raises(TenutoError, match="is in the test split"):
+            gate(clinic, model, data=write_cohort(tmp_path / "copy", PEOPLE[-30:]))
 
 
 def test_a_person_who_was_trained_on_is_left_out_in_any_source(clinic, bundles, tmp_path):
@@ -168,7 +192,7 @@ def test_labelled_shadow_pairs_settle_an_inconclusive_gate(clinic, bundles):
     for (score, _, rows), context in zip([*visits, visits[-1]], contexts + [Context()] * 101, strict=True):
         old, new = (scorer.predict(Interview(acoustics=Acoustics(CHANNELS, rows))) for scorer in scorers)
         answer = answered(ledger, 1, old, context)
-        record_shadow(ledger, answer, "risk", 2, None if context.person == "failed" else new)
+        record_shadow(ledger, answer, "risk", 2, None if context.person == "failed" else new, hashed(rows))
         if context.person != "unlabelled":
             with ledger.begin() as connection:
                 add_label(connection, Label(score, prediction_id=answer), scale)

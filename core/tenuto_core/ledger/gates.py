@@ -19,6 +19,7 @@ class Shadowed:
     served: Json
     shadow: Json
     failed: bool
+    input_hash: str
     person: str | None
     attributes: Json
     outcome: Outcome | None
@@ -42,7 +43,11 @@ def shadowed(ledger: Engine, model: str, version: int, champion: int) -> list[Sh
     """The champion's monitored answers that this version shadowed, oldest first."""
     served = and_(predictions.c.model == model, predictions.c.version == champion, predictions.c.monitored)
     query = (
-        select(predictions, shadow_answers.c.numbers, (shadow_answers.c.status == "failed").label("failed"))
+        select(
+            predictions,
+            *shadow_answers.c["numbers", "input_hash"],
+            (shadow_answers.c.status == "failed").label("failed"),
+        )
         .join(shadow_answers)
         .where(served, shadow_answers.c.version == version)
         .order_by(predictions.c.number)
@@ -54,6 +59,7 @@ def shadowed(ledger: Engine, model: str, version: int, champion: int) -> list[Sh
                 row.answer if row.status == "scored" else row.withheld,
                 row.numbers,
                 row.failed,
+                row.input_hash,
                 row.person,
                 row.attributes,
                 labelled.get(row.id),

@@ -77,10 +77,12 @@ def shadows_of(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(select(shadows.c.model, shadows.c.version)).all())
 
 
-def record_shadow(ledger: Engine, prediction_id: str, model: str, version: int, prediction: Prediction | None) -> None:
+def record_shadow(
+    ledger: Engine, prediction_id: str, model: str, version: int, prediction: Prediction | None, input_hash: str
+) -> None:
     """What a shadow made of the interview behind an answer. With no prediction, it failed or was too slow."""
     row = {"prediction_id": prediction_id, "model": model, "version": version, "status": "failed", "numbers": {}}
     if prediction:
         row |= {"status": prediction.status, "numbers": prediction.numbers}
     with ledger.begin() as connection:
-        connection.execute(shadow_answers.insert(), row)
+        connection.execute(shadow_answers.insert(), row | {"input_hash": input_hash})

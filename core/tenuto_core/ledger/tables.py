@@ -133,6 +133,7 @@ shadow_answers = Table(
     Column("version", Integer, nullable=False),
     Column("status", String, nullable=False),
     Column("numbers", JSON, nullable=False),  # even if it was too uncertain
+    Column("input_hash", String, nullable=False),
     Index("ix_shadow_answers_model", "model", "version", "status"),
 )
 

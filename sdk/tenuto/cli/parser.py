@@ -98,7 +98,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
     arguments = parser.parse_args(argv)
     if arguments.command == "promote" and arguments.override != bool((arguments.reason or "").strip()):
-        promote.error("--override and --reason TEXT go together")
+        promote.error("--override and --reason TEXT go together, and the reason may not be blank")
     return arguments
 
 

@@ -9,14 +9,14 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
 LEFT_OUT = {
-    "trained_on": "of people that were trained on, or copies",
+    "trained_on": "of people that were trained on, or copies of the workspace's interviews",
     "repeated": "repeated within the cohort",
     "unlabelled": "with no label",
     "no_input": "without the input that the model reads",
     "both_abstained": "on which both abstained",
     "shadow_failed": "on which the shadow failed",
     "shadow_unlabelled": "shadowed, with no label yet",
-    "shadow_known_person": "shadowed, of people that were trained on or are in the test split",
+    "shadow_known_person": "shadowed, of people that were trained on or are in the test split, or replayed",
 }
 
 
@@ -117,7 +117,7 @@ def _grounds(move: Json) -> str:
     if move["skipped_gate"]:
         return "skipped the gate" + (f", whose last verdict was {gated['verdict']}" if "verdict" in gated else "")
     deciding, outside = gated["checks"][0], " of an outside cohort" * gated["cohort"]["outside"]
-    by = f"better than {_rival(gated)} by {abs(deciding['estimate']):.3f}"
+    by = f"with a gain of {abs(deciding['estimate']):.3f} over {_rival(gated)}"
     return f"passed the gate, {by} on {deciding['people']} people{outside}"
 
 

@@ -74,7 +74,8 @@ def _signature(model: str) -> ModelSignature:
         ]
         numbers = {"probability": NUMBER, "flag": DataType.boolean}
     else:
-        utterance = Object([Property("text", TEXT), Property("speaker", TEXT, False)])
+        times = [Property(name, NUMBER, False) for name in ("start", "end")]
+        utterance = Object([Property("text", TEXT), Property("speaker", TEXT, False), *times])
         inputs = [ColSpec(Array(utterance), "utterances"), ColSpec(TEXT, "participant", False)]
         inputs.append(ColSpec(Array(TEXT), "interviewers", False))
         numbers = {"score": DataType.long, "mean": NUMBER, "sd": NUMBER, "p_at_cutoff": NUMBER}

@@ -51,17 +51,22 @@ def judge(
     trained = _trained(release, version, known) | (_trained(release, champion, known) if champion else set())
 
     records, source = people.outside(data, _for(bundle, reading or Reading())) if data else (people.test(), None)
-    unseen = people.unseen(records, trained, source)
+    own = {person_of(record) for record in people.stored if record.labels.split == "test"} if data else set()
+    unseen = people.unseen(records, trained | own, source)
     pairs = list(scored_pairs(task, unseen, bundle, rival))
     failures = []
     if champion and not data:
-        taken = {name for _, name in trained | set(map(person_of, unseen))}
+        taken = {name for _, name in trained | set(map(person_of, unseen))} | people.input_hashes()
         seen = shadowed(release.ledger, model, version, champion)
         pairs, failures = pairs + shadow_pairs(task, seen, taken, people.left_out), [each.failed for each in seen]
     if champion:
         people.left_out["both_abstained"] = sum(map(_unanswered, pairs))
     if data and all(map(_unanswered, pairs)):
-        cause = "each was trained on" if not pairs else f"`tenuto predict {model} {data}` shows why none is scored"
+        cause = (
+            "each was trained on, or is in the test split"
+            if not pairs
+            else f"`tenuto predict {model} {data}` shows why none is scored"
+        )
         raise InputError(f"no interview of {data} can judge {model}: {cause}")
     pairs = [pair for pair in pairs if not (champion and _unanswered(pair))]
 

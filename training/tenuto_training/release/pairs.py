@@ -56,19 +56,19 @@ def scored_pairs(task: Task, records: Sequence[Record], challenger: Bundle, cham
 
 
 def shadow_pairs(task: Task, shadowed: Sequence[Shadowed], taken: Collection[str], counts: Counter[str]) -> list[Pair]:
-    """Without the people whose names are `taken`. An unnamed interview that is sent again is the same person."""
-    pairs = []
+    """Without the names and input hashes that are `taken`. An input that is sent again is the same person's."""
+    pairs, whose = [], dict[str, str]()
     for each in shadowed:
         target = task.target(Labels(score=each.outcome.score, label=each.outcome.label)) if each.outcome else None
         if each.failed:
             counts["shadow_failed"] += 1
         elif target is None:
             counts["shadow_unlabelled"] += 1
-        elif each.person in taken:
+        elif each.person in taken or each.input_hash in taken:
             counts["shadow_known_person"] += 1
         else:
             new, old = _forecasts(task, each.shadow, each.served)
-            person = json.dumps([each.person or [None if f is None else f.round(9).tolist() for f in (new, old)]])
+            person = whose.setdefault(each.input_hash, json.dumps([each.person or each.input_hash]))
             pairs.append(Pair(person, target, {key: str(value) for key, value in each.attributes.items()}, new, old))
     return pairs
 

@@ -26,6 +26,7 @@ from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import VOICE, Recording
 from tenuto_features.corpus.sources import Source, chosen
 from tenuto_features.corpus.store import Record
+from tenuto_features.fingerprint import input_hash
 from tenuto_features.speech.transcriber import Transcriber
 from tenuto_training.pipeline.audit import person_of, usable
 from tenuto_training.release.losses import Task
@@ -106,6 +107,10 @@ class People:
         self.left_out.update(trained_on=len(records) - len(unseen), repeated=len(unseen) - len(kept))
         return kept
 
+    def input_hashes(self) -> set[str]:
+        """Of the whole corpus. Sending it to the endpoint is a natural trial, and no new evidence."""
+        return {input_hash(self._with_voice(record).interview, self.model) for record in self.stored}
+
     def _own_sources(self) -> set[str]:
         return chosen(self.terms, getattr(self.workspace.settings, self.model).sources, self.model)
 
@@ -132,7 +137,8 @@ class People:
                 scale = cohort.scale
                 raise InputError(
                     f"{listed(outside)} of {cohort.name}: a label is 0 or 1, and a score on {scale.name} "
-                    f"is a whole number from {scale.low} to {scale.high}: correct them"
+                    f"is a whole number from {scale.low} to {scale.high}: correct them, "
+                    "unless the cohort is on another scale"
                 )
         kept = [record for record in readable if self.task.target(record.labels) is not None]
         counts.update(no_input=len(records) - len(readable), unlabelled=len(readable) - len(kept))

@@ -111,6 +111,7 @@ def upgrade() -> None:
         Column("version", Integer, nullable=False),
         Column("status", String, nullable=False),
         Column("numbers", JSON, nullable=False),
+        Column("input_hash", String, nullable=False),
         Index("ix_shadow_answers_model", "model", "version", "status"),
     )
     op.create_table(
