@@ -76,3 +76,17 @@ serving:  # read when `tenuto up` starts
     severity: {min: 1, max: 1}
     risk: {min: 1, max: 1}
     target_requests: 4  # under way in each, above which one is added
+
+monitor:  # read when `tenuto up` starts
+  false_alarms: 0.05  # the chance of any alarm, from either model, in a year in which nothing changed
+  interviews_a_year: 2600  # at most; with more, false alarms are likelier in proportion
+  min_answers: 30  # or labels, in the last 90 days; with fewer, the state is "not enough data"
+  min_subgroup: 30  # labelled people; a smaller subgroup is not shown
+
+retraining:  # on answers whose input was retained, once they have labels
+  cron: null  # in UTC, as in "0 2 * * 0"
+  on_alarm: true  # once for each alarm
+  min_labels: 30  # that an alarm waits for, and people that a recalibration needs
+  new_labels: 200  # of one model, that start a run with no alarm; null for never
+  recalibrate: true  # answer a calibration alarm that comes with no drift by recalibrating alone
+  promote: false  # whether a version that passes the gate becomes the champion unasked

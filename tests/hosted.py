@@ -11,7 +11,7 @@ from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.keys import create_key
 from tenuto_core.ledger.releases import Move, add_move
 from tenuto_features.text.backends import load_encoder
-from tenuto_services.monitor.metrics import metrics_routes
+from tenuto_services.metrics import metrics_routes
 from tenuto_serving.api import build_api
 from tenuto_serving.backend import Backend
 from tenuto_serving.champion import Champion

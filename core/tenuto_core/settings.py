@@ -2,9 +2,11 @@
 
 import difflib
 import itertools
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
+from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -151,6 +153,30 @@ class ServingSettings(Section):
     replicas: ReplicaSettings
 
 
+class MonitorSettings(Section):
+    false_alarms: Annotated[float, Field(ge=1e-4, le=0.5)]
+    interviews_a_year: Annotated[int, Field(ge=100, le=10**9)]
+    min_answers: Annotated[int, Field(ge=10, le=200)]
+    min_subgroup: Annotated[int, Field(ge=10)]
+
+
+def _cron(expression: str) -> str:
+    try:
+        CronSim(expression, datetime.now(UTC))
+    except CronSimError as error:
+        raise ValueError(f'{str(error).lower()}: give five fields in quotes, as in "0 2 * * 0"') from None
+    return expression
+
+
+class RetrainingSettings(Section):
+    cron: Annotated[str, AfterValidator(_cron)] | None
+    on_alarm: StrictBool
+    min_labels: Annotated[int, Field(ge=10, le=1000)]
+    new_labels: PositiveInt | None
+    recalibrate: StrictBool
+    promote: StrictBool
+
+
 class Settings(Section):
     format: Literal[1]
     name: Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
@@ -164,6 +190,8 @@ class Settings(Section):
     risk: RiskSettings
     gate: GateSettings
     serving: ServingSettings
+    monitor: MonitorSettings
+    retraining: RetrainingSettings
 
 
 def read_settings(path: Path) -> Settings:

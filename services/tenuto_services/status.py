@@ -1,21 +1,27 @@
 """The state of a workspace and its services."""
 
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from tenuto_core.errors import RegistryDownError, TenutoError
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.counts import last_beat
 from tenuto_core.ledger.jobs import count_jobs
 from tenuto_core.ledger.releases import champion_of
 from tenuto_core.prediction import MODELS
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.speech import environment
-from tenuto_services.monitor.figures import live_figures
+from tenuto_services.monitor.health import live_health
+from tenuto_services.monitor.reading import read_batch
+from tenuto_services.scheduler.state import count_labels, retraining_state
 from tenuto_services.supervisor import addresses_if_up, ask
 from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
 from tenuto_training.release.state import follow_registry
+
+SILENT_SECONDS = 60
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
@@ -28,8 +34,14 @@ def status(workspace: Workspace) -> dict[str, Any]:
             serving = ready.json()["models"] if ready.is_success else {}
         if challengers and ask(f"{addresses.mlflow}/health"):
             services["registry"] = "up"
-    with open_ledger(workspace).connect() as connection:
-        figures = {live.model: asdict(live) for live in live_figures(connection)}
+    behind = read_batch(workspace, ledger := open_ledger(workspace))  # the monitor may be down
+    count_labels(workspace, ledger)
+    with ledger.connect() as connection:
+        retraining = retraining_state(connection)
+        for service in ("monitor", "scheduler"):
+            alive = addresses and time.time() < last_beat(connection, service) + SILENT_SECONDS
+            services[service] = "up" if alive else "down"
+        figures = {model: health.described() for model, health in live_health(connection).items()}
         recordings, champions = count_jobs(connection), {model: champion_of(connection, model) for model in MODELS}
 
     models = {}
@@ -43,6 +55,8 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "addresses": asdict(addresses) if addresses else None,
         "models": models,
         "recordings": recordings,
+        "retraining": retraining,
+        "behind": behind,
     }
 
 

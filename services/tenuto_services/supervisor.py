@@ -1,4 +1,4 @@
-"""`tenuto up`: MLflow's UI, the endpoints and the transcriber, on one machine."""
+"""`tenuto up`: MLflow's UI, the endpoints and the services beside them, on one machine."""
 
 import json
 import socket
@@ -47,12 +47,14 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
         (registry_log := workspace.private("registry.log")).write_bytes(b"")
         with (
             kept_running(workspace, "registry", mlflow_port),
+            kept_running(workspace, "monitor"),
+            kept_running(workspace, "scheduler"),
             local_ray(workspace.private("ray.log")),
             kept_running(workspace, "transcriber", possible=environment.is_installed),
         ):
             from ray import serve
 
-            from tenuto_services.monitor.metrics import metrics_routes
+            from tenuto_services.metrics import metrics_routes
             from tenuto_serving import deployments
 
             logs = workspace.private("serve")

@@ -18,8 +18,9 @@ from starlette.exceptions import HTTPException
 from tenuto_core.answers import Abstained, Readiness, Risk, Severity
 from tenuto_core.errors import NotReadyError, TenutoError
 from tenuto_core.ledger.jobs import Jobs
+from tenuto_core.ledger.labels import add_label
 from tenuto_core.ledger.replies import Json, Ticket, commit_once
-from tenuto_core.ledger.traffic import add_label, serving_now
+from tenuto_core.ledger.traffic import serving_now
 from tenuto_serving.backend import Backend
 from tenuto_serving.bodies import InterviewBody, LabelBody, RiskBody, SeverityBody
 from tenuto_serving.chores import doing_chores

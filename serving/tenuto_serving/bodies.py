@@ -9,8 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import MAX_CHANNELS, MAX_CHARACTERS, MAX_UTTERANCES, Acoustics, Interview, Utterance
+from tenuto_core.ledger.labels import Label
 from tenuto_core.ledger.live import Said
-from tenuto_core.ledger.traffic import Context, Label
+from tenuto_core.ledger.traffic import Context
 from tenuto_features.corpus.reading import Channel, Reading
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.formats.transcripts import cleaned
@@ -22,9 +23,15 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
+def _moment(given: datetime) -> datetime:
+    if not 1980 <= given.year < 2200:  # a number like 20270131 would be read as seconds from 1970
+        raise ValueError("is not from 1980 to 2199: give an ISO 8601 date, like 2027-01-31")
+    return given if given.tzinfo else given.replace(tzinfo=UTC)
+
+
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e100, le=1e100)]
-Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+Moment = Annotated[datetime, AfterValidator(_moment)]
 
 
 class Body(BaseModel):

@@ -22,6 +22,7 @@ from tenuto_core.interview import Interview, check_length
 from tenuto_core.ledger import live, scrub
 from tenuto_core.ledger.live import Live, OvertakenError, Said
 from tenuto_core.ledger.replies import Json, Ticket, commit_once, earlier_reply
+from tenuto_core.times import iso
 from tenuto_features.corpus.speakers import with_roles
 from tenuto_features.voice import channel_difference, channel_order
 from tenuto_serving.backend import Backend, Result, add_answers, prediction_ids
@@ -80,7 +81,7 @@ async def _start(backend: Backend, body: InterviewBody, ticket: Ticket | None) -
         live.start(connection, new)
         if live.count_live(connection) > backend.settings.max_live:
             raise NotReadyError(f"{backend.settings.max_live} interviews are live: end one, or try again later")
-        return {"id": new.id, "models": versions, "expires_at": _iso(new.expires_at)}
+        return {"id": new.id, "models": versions, "expires_at": iso(new.expires_at)}
 
     return await run_in_threadpool(commit_once, backend.ledger, ticket, write)
 
@@ -110,7 +111,7 @@ async def _try_update(backend: Backend, live_id: str, new: Said, ticket: Ticket 
         context, until = replace(body.context(), monitored=False), _expiry(backend)
         answers = add_answers(connection, results, context, live=True)
         live.extend(connection, state, addition, prediction_ids(answers), until)
-        return {"id": live_id, **answers, "expires_at": _iso(until)}
+        return {"id": live_id, **answers, "expires_at": iso(until)}
 
     state, addition, body, interview = await run_in_threadpool(read)
     scored = await asyncio.gather(*(score(*each) for each in state.versions.items()))
@@ -169,7 +170,3 @@ def _interview(body: InterviewBody, *parts: Said) -> Interview:
 
 def _expiry(backend: Backend) -> float:
     return time.time() + 60 * backend.settings.live_minutes
-
-
-def _iso(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from prometheus_client import CollectorRegistry
+from tenuto_services.monitor.figures import drift
 
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.labels import Label, add_label
 from tenuto_core.ledger.releases import Move, add_move
-from tenuto_core.ledger.traffic import Context, Label, Tally, add_answer, add_label, record_serving
+from tenuto_core.ledger.traffic import Context, Tally, add_answer, record_serving
 from tenuto_core.prediction import Prediction
 from tenuto_core.scale import Scale
-from tenuto_services.monitor.figures import drift
 from tenuto_services.monitor.metrics import LedgerCollector
 from tenuto_training.release.evidence import reference
 

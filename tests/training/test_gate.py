@@ -14,8 +14,9 @@ from tenuto_core.errors import TenutoError
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.gates import gates_of
+from tenuto_core.ledger.labels import Label, add_label
 from tenuto_core.ledger.releases import record_shadow, shadows_of
-from tenuto_core.ledger.traffic import Context, Label, add_answer, add_label, record_serving
+from tenuto_core.ledger.traffic import Context, add_answer, record_serving
 from tenuto_core.ledger.trained import record_trained_on
 from tenuto_core.prediction import MODELS, Prediction
 from tenuto_core.workspace import Workspace

@@ -23,7 +23,7 @@ class Bundle:
     scale: str
     config: dict[str, Any]  # feature settings, calibration and abstention limits
     tensors: Tensors
-    reference: dict[str, list[float]] = field(default_factory=dict)  # quantiles of each drift signal, out of fold
+    reference: dict[str, Any] = field(default_factory=dict)  # the fields of a `Reference`
     evidence: dict[str, Any] = field(default_factory=dict)  # against a constant, for promotion
     metrics: dict[str, float] = field(default_factory=dict)
     lineage: dict[str, Any] = field(default_factory=dict)

@@ -35,6 +35,7 @@ def model_card(bundle: Bundle) -> str:
         [f"# {bundle.model}", "", PURPOSES[bundle.model].format(bundle.scale), INTENDED_USE],
         ["## Data", "", "| Source | Interviews | Licence |", "|---|---|---|", *sources],
         ["## Evidence", "", f"{Evidence(**bundle.evidence)}.", "", "| Metric | Value |", "|---|---|", *metrics],
+        *([["## Recalibration", "", _recalibration(bundle)]] if "recalibrated" in bundle.lineage else []),
         ["## What a clinical use would still need", "", *(f"- {need}" for need in STILL_NEEDED)],
     ]
     return "\n\n".join(map("\n".join, sections)) + "\n"
@@ -43,6 +44,14 @@ def model_card(bundle: Bundle) -> str:
 def licences(bundle: Bundle) -> dict[str, str]:
     """The terms of each source that has any."""
     return {name: terms["licence"] for name, terms in bundle.lineage.get("sources", {}).items() if terms["licence"]}
+
+
+def _recalibration(bundle: Bundle) -> str:
+    return (
+        "This is version {version}, recalibrated on its labelled answers for {people} people. The trained model's "
+        "log-odds are multiplied by {slope:.3f} and shifted by {offset:+.3f}. "
+        "The evidence above is the trained model's, from before any recalibration."
+    ).format(**bundle.lineage["recalibrated"], **bundle.config["recalibration"])
 
 
 def _text(given: str) -> str:

@@ -4,13 +4,13 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Engine, select
 
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger.tables import keys
+from tenuto_core.times import iso
 
 ACTIVE = keys.c.revoked_at.is_(None)
 
@@ -42,7 +42,7 @@ def list_keys(ledger: Engine) -> list[dict[str, Any]]:
             {
                 "name": row.name,
                 "scopes": row.scopes,
-                "created_at": datetime.fromtimestamp(row.created_at, UTC).isoformat(timespec="seconds"),
+                "created_at": iso(row.created_at),
                 "revoked": row.revoked_at is not None,
             }
             for row in connection.execute(keys.select().order_by(keys.c.created_at))

@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from tenuto_core.interview import Acoustics, Utterance
+from tenuto_core.ledger.inbox import post_answer
 from tenuto_core.ledger.tables import live, live_parts, predictions
 
 
@@ -86,6 +87,8 @@ def end(connection: Connection, interview: Live) -> None:
     connection.execute(live.delete().where(live.c.id == interview.id))
     final = {"monitored": interview.request["monitored"], "retained": interview.id if interview.retain else None}
     connection.execute(predictions.update().where(predictions.c.id.in_(interview.latest.values())), final)
+    for prediction_id in interview.latest.values() if final["monitored"] else ():
+        post_answer(connection, prediction_id, may_have_label=True)
 
 
 def _claim(connection: Connection, interview: Live, **values: Any) -> None:

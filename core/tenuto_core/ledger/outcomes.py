@@ -2,35 +2,39 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
-from tenuto_core.ledger.tables import labels, predictions
+from tenuto_core.ledger.tables import labels, predictions, served
 
 LABEL_REACH_SECONDS = 14 * 86_400  # the PHQ asks about the last two weeks
+APART = func.abs(labels.c.measured_at - predictions.c.interviewed_at)
+BY_ID = labels.c.prediction_id == predictions.c.id
+BY_PERSON = and_(labels.c.person == predictions.c.person, APART <= LABEL_REACH_SECONDS)
+ITS_VERSION = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
+ON_ITS_SCALE = labels.c.scale == select(served.c.scale).where(ITS_VERSION).scalar_subquery()
+USABLE = or_(predictions.c.model != "severity", and_(labels.c.score.is_not(None), ON_ITS_SCALE))
 
 
 @dataclass(frozen=True)
 class Outcome:
     score: int | None
-    label: int | None
+    label: int
+    scale: str  # of the score
+    number: int  # of the label
+    first_at: float  # when the answer first had any label
 
 
 def outcomes(connection: Connection, among: ColumnElement[bool]) -> dict[str, Outcome]:
     """By prediction id, oldest answer first: the latest label given with that id, or else the person's nearest.
 
-    `among` may choose by the columns of `predictions` and of `labels`.
+    `severity` takes only a score on its version's scale. `among` chooses by the columns of `predictions`.
     """
-    apart = func.abs(labels.c.measured_at - predictions.c.interviewed_at)
-    by_person = and_(
-        labels.c.prediction_id.is_(None), labels.c.person == predictions.c.person, apart <= LABEL_REACH_SECONDS
-    )
-    best_last = (
-        (by_person, (apart.desc(), labels.c.number)),
-        (labels.c.prediction_id == predictions.c.id, (labels.c.number,)),
-    )
     found: dict[int, tuple[str, Outcome]] = {}
-    for match, order in best_last:
-        query = select(predictions.c.number, predictions.c.id, labels.c.score, labels.c.label).join(labels, match)
-        rows = connection.execute(query.where(among).order_by(*order))
-        found |= {number: (name, Outcome(score, label)) for number, name, score, label in rows}
+    for match, best_last in ((BY_PERSON, (APART.desc(), labels.c.number)), (BY_ID, (labels.c.number,))):
+        query = select(*predictions.c["number", "id"], *labels.c["at", "score", "label", "scale", "number"])
+        for number, name, at, score, label, scale, its in connection.execute(
+            query.join(labels, match).where(among, USABLE).order_by(*best_last)
+        ):
+            first_at = min(at, found[number][1].first_at) if number in found else at
+            found[number] = name, Outcome(score, label, scale, its, first_at)
     return dict(found[number] for number in sorted(found))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Engine, select
 
+from tenuto_core.ledger.counts import count
 from tenuto_core.ledger.tables import releases, shadow_answers, shadows
 from tenuto_core.prediction import Prediction
 
@@ -86,3 +87,4 @@ def record_shadow(
         row |= {"status": prediction.status, "numbers": prediction.numbers}
     with ledger.begin() as connection:
         connection.execute(shadow_answers.insert(), row | {"input_hash": input_hash})
+        count(connection, "shadow", model, version, str(row["status"]))

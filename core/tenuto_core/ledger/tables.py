@@ -33,7 +33,8 @@ labels = Table(
     Column("person", String, index=True),
     Column("measured_at", Double),
     Column("score", Integer),
-    Column("label", Integer),
+    Column("label", Integer, nullable=False),
+    Column("scale", String, nullable=False),
 )
 
 # Each version that has been served, with what monitoring needs to know of it.
@@ -169,4 +170,104 @@ replies = Table(
     Column("at", Double, nullable=False, index=True),
     Column("fingerprint", String, nullable=False),
     Column("reply", JSON, nullable=False),
+)
+
+# For the monitor: an answer that is new or, if `labelled`, whose label may have changed.
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False),
+    Column("labelled", Boolean, nullable=False),
+)
+
+counts = Table(
+    "counts",
+    metadata,
+    Column("kind", String, primary_key=True),
+    Column("model", String, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("status", String, primary_key=True),
+    Column("total", Integer, nullable=False),
+)
+
+heartbeats = Table(
+    "heartbeats",
+    metadata,
+    Column("service", String, primary_key=True),
+    Column("at", Double, nullable=False),
+)
+
+# The monitor's `state` for each version, and the `health` that it reports from that.
+watches = Table(
+    "watches",
+    metadata,
+    Column("model", String, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("health", JSON, nullable=False),
+    Column("state", JSON, nullable=False),
+)
+
+# Each monitored answer that has a label, under the answer's own number. An abstention has no `measures`.
+judged = Table(
+    "judged",
+    metadata,
+    Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+    Column("model", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("status", String, nullable=False),
+    Column("label", Integer, ForeignKey("labels.number"), nullable=False),
+    Column("labelled_at", Double, nullable=False),
+    Column("measures", JSON, nullable=False),
+    Index("ix_judged_model", "model", "version", "status", "number"),
+)
+
+# Each `ack` and `rebaseline`, with the alarms that it dealt with.
+monitor_actions = Table(
+    "monitor_actions",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("model", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("action", String, nullable=False),
+    Column("by", String, nullable=False),
+    Column("reason", String),
+    Column("alarms", JSON, nullable=False),
+)
+
+# Each monitored answer that has a label, under the answer's own number, and what retraining has made of it.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+    Column("model", String, nullable=False),
+    Column("fate", String, nullable=False),
+    Column("score", Integer),
+    Column("label", Integer, nullable=False),
+    Column("scale", String, nullable=False),
+    Column("answered_at", Double, nullable=False),
+    Column("labelled_at", Double, nullable=False),
+    Index("ix_lessons_fate", "fate", "model", "answered_at", "labelled_at"),
+)
+
+# Each run of the scheduler. One that is killed goes on in the same row.
+retrainings = Table(
+    "retrainings",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("attempts", Integer, nullable=False),
+    Column("outcome", String, nullable=False, index=True),
+    Column("steps", JSON, nullable=False),
+)
+
+# What the scheduler remembers between runs.
+scheduler_notes = Table(
+    "scheduler_notes",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("note", JSON, nullable=False),
 )

@@ -8,10 +8,11 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Engine, and_, select
+from sqlalchemy import Connection, Engine, select
 
-from tenuto_core.errors import InputError
-from tenuto_core.ledger.tables import labels, predictions, requests, served
+from tenuto_core.ledger.counts import count
+from tenuto_core.ledger.inbox import post_answer
+from tenuto_core.ledger.tables import predictions, requests, served
 from tenuto_core.prediction import Prediction
 from tenuto_core.scale import Scale
 
@@ -32,17 +33,6 @@ class Context:
     retained: str | None = None  # the name of the folder that has its input
 
 
-@dataclass(frozen=True)
-class Label:
-    """An outcome, for one prediction or for a person at a time."""
-
-    score: int | None = None
-    label: int | None = None
-    prediction_id: str | None = None
-    person: str | None = None
-    measured_at: float | None = None
-
-
 def add_answer(
     connection: Connection, model: str, version: int, prediction: Prediction, context: Context, live: bool = False
 ) -> dict[str, Any]:
@@ -52,26 +42,10 @@ def add_answer(
     row = {"model": model, "version": version, "status": prediction.status, "answer": kept, **asdict(context)}
     row |= {"withheld": prediction.withheld, "signals": prediction.signals}
     connection.execute(predictions.insert(), {"id": prediction_id, "at": time.time(), **row})
+    count(connection, "answer", model, version, prediction.status)
+    if context.monitored:
+        post_answer(connection, prediction_id, may_have_label=context.person is not None)
     return {"prediction_id": prediction_id, **answer}
-
-
-def add_label(connection: Connection, label: Label, workspace_scale: Scale) -> None:
-    """Nothing is overwritten: readers take the latest, so a repeated or corrected label counts once."""
-    scale = workspace_scale
-    if label.prediction_id is not None:
-        same_version = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
-        query = select(served.c.scale, predictions.c.person).join(predictions, same_version)
-        answered = connection.execute(query.where(predictions.c.id == label.prediction_id)).first()
-        if answered is None:
-            raise InputError("prediction_id: no answer has this id")
-        if label.person and answered.person not in (None, label.person):
-            raise InputError("person: the answer with this `prediction_id` was about someone else")
-        scale = Scale.parse(answered.scale)
-    if label.score is not None and not scale.holds(label.score):
-        raise InputError(f"score: must be from {scale.low} to {scale.high}")
-    if label.score is not None and label.label not in (None, int(label.score >= scale.cutoff)):
-        raise InputError(f"label: contradicts the score, whose cutoff is {scale.cutoff}")
-    connection.execute(labels.insert(), {"at": time.time(), **asdict(label)})
 
 
 class Tally:
@@ -106,7 +80,7 @@ def serving_now(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(select(served.c.model, served.c.version).where(served.c.live)).all())
 
 
-def record_serving(ledger: Engine, model: str, version: int, scale: Scale, reference: dict[str, list[float]]) -> None:
+def record_serving(ledger: Engine, model: str, version: int, scale: Scale, reference: dict[str, Any]) -> None:
     """Note that this version is now the one that answers."""
     with ledger.begin() as connection:
         connection.execute(served.delete().where(served.c.model == model, served.c.version == version))

@@ -11,6 +11,7 @@ from tenuto_features.audit import copies, labels, mixing, shortcuts, voice, word
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import SEVERITIES, Finding
 from tenuto_features.corpus.heard import read_corpus, read_voice
+from tenuto_features.corpus.sources import TRAFFIC
 
 CHECKS = (
     labels.faults,
@@ -41,7 +42,7 @@ def audit(workspace: Workspace, source: str | None = None) -> list[Finding]:
         scale = Scale.parse(terms.scale or settings.scale.name)
         cohorts.append(Cohort(name, terms, scale, theirs, models, lambda r: read_voice(workspace, r).rows, settings))
 
-    findings = [*copies.across(cohorts), *mixing.across(cohorts)]
+    findings = [*copies.across(cohorts), *mixing.across(cohorts), *labels.across(cohorts)]
     for cohort in cohorts:
         if source in (None, cohort.name):
             progress(f"auditing {len(cohort.records)} interviews of source {cohort.name}")
@@ -52,10 +53,17 @@ def audit(workspace: Workspace, source: str | None = None) -> list[Finding]:
         replace(
             f, ids=sorted(f.ids), severity="warning" if f.severity == "error" and f.source in unused else f.severity
         )
-        for f in findings
+        for f in map(_without_blocking, findings)
         if source in (None, f.source)
     ]
     return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.code, finding.ids))
+
+
+def _without_blocking(finding: Finding) -> Finding:
+    """Nobody vets traffic, so what is wrong with it is left out, and stops no training."""
+    if finding.source != TRAFFIC or finding.severity != "error":
+        return finding
+    return replace(finding, severity="warning", message=f"left out: {finding.message}", left_out=finding.ids)
 
 
 def _within(cohort: Cohort, excluded: list[str]) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from tenuto_features.audit.overlap import NO_RUNS, covered, equal, in_order, nea
 from tenuto_features.corpus.daic import DAIC_WOZ, E_DAIC, SHARED_IDS
 from tenuto_features.corpus.finding import Finding, Severity
 from tenuto_features.corpus.recording import AUDIO, VOICE
+from tenuto_features.corpus.sources import TRAFFIC
 from tenuto_features.corpus.store import Record
 
 CODE = "duplicate_interview"
@@ -34,7 +35,10 @@ def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
 
     yield from _in_both_corpora([[members[i] for i in pair] for pair in published])
     for group in _groups(copies, members):
-        yield from _findings(group, _severity(group), "the same words or voice", "keep one, and exclude the rest")
+        vetted = [member for member in group if member[1].source != TRAFFIC]
+        sent = sorted((r for _, r in group if r.source == TRAFFIC), key=lambda r: r.labels.split != "test")
+        outcome = "keep one, and exclude the rest" if len(vetted) > 1 else "only one is used"
+        yield from _findings(group, _severity(vetted), "the same words or voice", outcome, sent if vetted else sent[1:])
     partly = [pair for pair, shared in alike.items() if shared >= PASSAGE and pair not in copies]
     for group in _groups(((a, b) for a, b in partly if members[a][1].person != members[b][1].person), members):
         kept = max(group, key=lambda member: (bool(member[0].models), member[1].labels.split == "test"))

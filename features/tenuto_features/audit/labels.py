@@ -1,11 +1,12 @@
 """Checks of labels and splits."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import Finding
 from tenuto_features.corpus.labels import loosely
+from tenuto_features.corpus.sources import TRAFFIC
 
 
 def faults(cohort: Cohort) -> Iterator[Finding]:
@@ -49,3 +50,11 @@ def split_leaks(cohort: Cohort) -> Iterator[Finding]:
     perhaps = set(cohort.ids(lambda r: len(alike[loosely(r.labels.person or r.id)]) > 1)) - set(leaking)
     message = "people whose names differ only by case or zeros are in two splits: if they are one, spell them alike"
     yield Finding("split_leak", "warning", list(perhaps), message)
+
+
+def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
+    """A corpus may name a person's split after traffic has drawn them another, or two sources may share a name."""
+    records = [record for cohort in cohorts for record in cohort.records]
+    sides = {(r.name, r.labels.split == "test") for r in records if r.source != TRAFFIC}
+    if ids := [r.id for r in records if r.source == TRAFFIC and (r.name, r.labels.split != "test") in sides]:
+        yield Finding("split_leak", "error", ids, "another source has their person on the other side", TRAFFIC)

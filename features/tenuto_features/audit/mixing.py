@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import Finding
+from tenuto_features.corpus.sources import TRAFFIC
 from tenuto_features.voice import channel_difference
 
 
@@ -19,7 +20,7 @@ def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
                 ids = [record.id for record in cohort.records if record.channels == channels]
                 message = f"the voice channels differ from most of this source's ({difference}): use one extractor"
                 yield Finding("channel_mismatch", "error", ids, message, cohort.name)
-        for other in voiced:
+        for other in (each for each in voiced if each.name != TRAFFIC):  # it is traffic that gives way
             names = [each.source.extractor for each in (cohort, other)]
             difference = channel_difference(usual[cohort], usual[other])
             if difference or (all(names) and len({str(name).casefold() for name in names}) > 1):

@@ -15,7 +15,7 @@ from tenuto_features.corpus.finding import SEVERITIES, Finding
 from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import AUDIO
-from tenuto_features.corpus.sources import SOURCES, Source, check_name, read_sources, write_sources
+from tenuto_features.corpus.sources import SOURCES, TRAFFIC, Corpus, Source, check_name, read_sources, write_sources
 from tenuto_features.corpus.staging import Staging
 from tenuto_features.corpus.store import Record
 
@@ -40,13 +40,18 @@ def ingest(
 
     `terms` are the source's `scale`, `extractor` and `licence`, where the user states them.
     """
-    raw, fallback = workspace.data("raw"), Source("", workspace.settings.scale.name)
     audio: Literal["never", "also"] = "never" if reading.audio == "never" else "also"
     corpus = open_corpus(path, replace(reading, tracks=True, every_frame=True, audio=audio))
     check_name(name := corpus.source.layout if name is None else name)
     if not (corpus.recordings or corpus.labels or corpus.faults):
         raise InputError(f"{path} holds no interviews")
+    if name == TRAFFIC:
+        raise InputError(f"retraining fills the source {TRAFFIC}: give this corpus another with --source")
+    return add_corpus(workspace, corpus, name, **terms)
 
+
+def add_corpus(workspace: Workspace, corpus: Corpus, name: str, **terms: str | None) -> Ingested:
+    raw, fallback = workspace.data("raw"), Source("", workspace.settings.scale.name)
     with workspace.lock("pipeline", versioning.BUSY), workspace.scratch("ingest") as scratch:
         versioning.require_raw_data_checked_out(workspace)
         sources = read_sources(raw)
@@ -55,12 +60,14 @@ def ingest(
             raise InputError(f"source {name} has the {known.layout} layout: give this corpus its own with --source")
         source = Source("", **terms).over(known).over(fallback)
 
-        before = {record.id: record for record in store.read_records(raw) if record.source == name}
+        stored = store.read_records(raw)
+        before = {record.id: record for record in stored if record.source == name}
         records, found = Staging(corpus, name, before, raw, scratch).run()
         if not any(record.has_data for record in records):  # most likely the wrong folder, or speakers not yet named
             found += [Finding("missing_data", "error", [], "no interview could be read, so nothing is stored")]
             return Ingested(name, 0, 0, 0, len(before), [replace(finding, source=name) for finding in found])
-        records = _with_splits(records, list(before.values()))
+        others = [record for record in stored if record.source != name and TRAFFIC in (name, record.source)]
+        records = _with_splits(_recognised(records, list(before.values()), others), list(before.values()))
         fresh = [record for record in records if record != before.get(record.id)]
         raw.mkdir(parents=True, exist_ok=True)
         write_sources(scratch, sources | {name: source})
@@ -78,6 +85,20 @@ def ingest(
     changed, kept = sum(len(finding.ids) for finding in replaced), len(had - {record.id for record in records})
     findings = _merged([*found, *replaced], audited, {record.id for record in records if record.excluded}, name)
     return Ingested(name, len(have), len(have - had), changed, kept, findings, sum(AUDIO in r.hashes for r in records))
+
+
+def _recognised(records: Sequence[Record], stored: Sequence[Record], others: Sequence[Record]) -> list[Record]:
+    """Traffic's people may be any source's. One who is new here, and known among `others`, brings their split."""
+    here, elsewhere = {r.name: r.home for r in stored}, {r.name: r for r in others}
+    given = {record.name for record in records if record.labels.split}
+
+    def recognised(record: Record) -> Record:
+        if record.name in here or not (known := elsewhere.get(record.name)):
+            return replace(record, home=here.get(record.name))
+        labels = record.labels if record.name in given else replace(record.labels, split=known.labels.split)
+        return replace(record, home=known.home or known.source, labels=labels)
+
+    return list(map(recognised, records))
 
 
 def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Record]:

@@ -12,12 +12,13 @@ from tenuto_features.corpus.labels import Labels
 from tenuto_features.corpus.recording import Recording
 
 SOURCES = "sources.json"
+TRAFFIC = "traffic"  # the name and layout of the source that retraining fills
 NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
 @dataclass(frozen=True)
 class Source:
-    layout: str  # `own`, `daic-woz` or `e-daic`, which is also its name unless the user gives another
+    layout: str  # `own`, `daic-woz`, `e-daic` or `traffic`, which is also its name unless the user gives another
     scale: str | None = None
     extractor: str | None = None
     licence: str | None = None
@@ -49,7 +50,7 @@ def check_name(name: str) -> None:
 
 
 def chosen(sources: Mapping[str, Source], names: Sequence[str], model: str) -> set[str]:
-    """The sources that a model's `sources` setting names. An empty one names them all."""
-    if unknown := [name for name in names if name not in sources]:
+    """The sources that a model's `sources` setting names. An empty one names them all. `traffic` may be yet to come."""
+    if unknown := [name for name in names if name not in (*sources, TRAFFIC)]:
         raise TenutoError(f"params.yaml: {model}.sources: there is no {listed(unknown)}, only {listed(sources)}")
     return set(names or sources)

@@ -38,6 +38,7 @@ class Record:
     excluded: bool = False
     heard: bool = False  # whether its words or voice are those that the pipeline took from its audio
     extractor: str | None = None  # if its voice is
+    home: str | None = None  # the source that knew its person first, if another did
 
     @property
     def id(self) -> str:
@@ -48,9 +49,14 @@ class Record:
         return key_of(self.source, self.id)
 
     @property
+    def name(self) -> str:
+        """Of its person."""
+        return self.labels.person or self.id
+
+    @property
     def person(self) -> str:
         """Unique across sources."""
-        return json.dumps([self.source, self.labels.person or self.id])
+        return json.dumps([self.home or self.source, self.name])
 
     @property
     def has_data(self) -> bool:

@@ -75,11 +75,12 @@ class Table:
         return InputError(f"{self.name}, line {self.lines[row]}: {cause}")
 
 
-def read_table(file: File, *needs: Collection[str]) -> Table:
-    return parse_table(file.text(MAX_TABLE_BYTES), file.name, *needs)
+def read_table(file: File, *needs: Collection[str], faults: dict[int, str] | None = None) -> Table:
+    """A row with the wrong number of fields is an error or, given `faults`, is left out and noted there by its line."""
+    return parse_table(file.text(MAX_TABLE_BYTES), file.name, *needs, faults=faults)
 
 
-def parse_table(text: str, name: str, *needs: Collection[str]) -> Table:
+def parse_table(text: str, name: str, *needs: Collection[str], faults: dict[int, str] | None = None) -> Table:
     start, separator = find_header(io.StringIO(text), name, *needs)
     found = records(islice(io.StringIO(text), start, None), name, separator, start + 1)
     _, header = next(found)
@@ -89,7 +90,13 @@ def parse_table(text: str, name: str, *needs: Collection[str]) -> Table:
 
     rows, lines = [], []
     for line, cells in found:
-        check_fields(cells, fewest, len(header), name, line)
+        try:
+            check_fields(cells, fewest, len(header), name, line)
+        except InputError as error:
+            if faults is None:
+                raise
+            faults[line] = str(error).rpartition(": ")[-1]
+            continue
         if cells[: len(header)] != header:  # files joined end to end repeat it
             rows.append([cells[i] if i < len(cells) else "" for i in named])
             lines.append(line)

@@ -205,12 +205,6 @@ def demo(arguments: Namespace) -> None:
         _wait()
 
 
-def status(arguments: Namespace) -> None:
-    from tenuto_services.status import status
-
-    show(arguments, status(Workspace.open(arguments.workspace)), display.status)
-
-
 def reading_of(arguments: Namespace, **wanted: Any) -> "Reading":
     from tenuto_features.corpus.reading import Reading
     from tenuto_features.formats.files import File

@@ -137,21 +137,6 @@ def demo(shown: Json) -> str:
     )
 
 
-def status(state: Json) -> str:
-    lines = ["Workspace {workspace}: {interviews} interviews.".format(**state)]
-    for service, address in (("serving", "api"), ("registry", "mlflow")):
-        where = f" at {state['addresses'][address]}" if state["addresses"] else ""
-        lines.append(f"{service} is {state['services'][service]}{where}")
-    jobs = ", ".join(f"{count} {name}" for name, count in state["recordings"].items() if count)
-    lines.append(f"transcriber is {state['services']['transcriber']}" + (f"; recordings: {jobs}" if jobs else ""))
-    columns = ["champion", "challenger", "serving"]
-    rows = [
-        (name, *(model[c] or "-" for c in columns), _health(model["monitoring"]))
-        for name, model in state["models"].items()
-    ]
-    return "\n".join([*lines, "", table(rows, ["model", *columns, "monitoring"])])
-
-
 def _utterances(said: list[Json]) -> str:
     rows = [
         (*("" if u[time] is None else f"{u[time]:.2f}" for time in ("start", "end")), u["speaker"] or "", u["text"])
@@ -182,16 +167,6 @@ def _answer(answer: Json) -> str:
         return words
     moves = ", ".join(f"{key['index']} ({key['shift']:+.1f})" for key in answer["key_utterances"])
     return f"{words}; settled at utterance {answer['settled_at']}; moved most by {moves}"
-
-
-def _health(figures: Json | None) -> str:
-    if not figures or not figures["answers"]:
-        return "no scored answers yet"
-    signal, shift = max(figures["drift"].items(), key=lambda item: abs(item[1]))
-    words = f"largest drift {shift:+.2f} ({signal}) over {figures['answers']} answers"
-    if figures["labelled"]:
-        words += f"; 90% intervals held {figures['coverage']['0.9']:.0%} of {figures['labelled']} labels"
-    return words
 
 
 def _titled(tables: Iterable[Any]) -> str:

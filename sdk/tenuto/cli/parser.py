@@ -93,6 +93,13 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     up.add_argument("--host", default="127.0.0.1", help="default: loopback only")
     up.add_argument("--port", type=_port, default=8000, help="default: 8000; 0 picks a free one")
 
+    label = _add(commands, "label", "record outcomes from a table, with the columns of /v1/labels")
+    label.add_argument("path", type=Path, metavar="FILE")
+    label.add_argument("--dates", choices=("dmy", "mdy"), help="how to read one like 01/02/2027")
+    _add_monitor(commands)
+    retrain = _add(commands, "retrain", "train on the retained interviews that have new labels, then shadow and gate")
+    retrain.add_argument("--recalibrate", choices=MODELS, help="instead, only recalibrate this model's champion")
+
     _add(commands, "status", "show the services and models")
     commands.add_parser("stage", help="run one stage; DVC calls this").add_argument("name", choices=STAGES)
 
@@ -130,6 +137,17 @@ def _add_releases(commands: Any) -> ArgumentParser:
     _add_speakers(gate)
     _add_audio(gate, diarizes=False)
     return promote
+
+
+def _add_monitor(commands: Any) -> None:
+    actions = commands.add_parser("monitor", help="deal with alarms").add_subparsers(required=True, metavar="ACTION")
+    ack = _add(actions, "ack", "silence a model's alarms for as long as their shift lasts", "monitor_ack")
+    rebaseline = _add(actions, "rebaseline", "measure drift from today's traffic instead", "monitor_rebaseline")
+    history = _add(actions, "history", "list each ack and rebaseline", "monitor_history")
+    for parser in (ack, rebaseline, history):
+        parser.add_argument("model", choices=MODELS)
+    for parser in (ack, rebaseline):
+        parser.add_argument("--reason", metavar="TEXT", help="why; it goes into the ledger")
 
 
 def _add_speakers(parser: ArgumentParser) -> None:

@@ -1,128 +1,88 @@
-"""`/metrics`. Every figure comes from the ledger, so none is lost when a replica restarts."""
+"""The monitor's findings, for Prometheus. With nothing to rest on, a figure is absent: it must not read as healthy."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
-from prometheus_client.registry import Collector
-from sqlalchemy import Connection, Engine, func, select
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from sqlalchemy import Connection
 
-from tenuto_core.ledger.jobs import UNFINISHED, count_jobs, oldest_unfinished
-from tenuto_core.ledger.live import count_live
-from tenuto_core.ledger.releases import UNGATED, Action, moves, standing
-from tenuto_core.ledger.tables import labels, predictions, requests, shadow_answers
-from tenuto_core.ledger.traffic import BUCKETS_MS
-from tenuto_core.prediction import MODELS
-from tenuto_services.monitor.figures import live_figures
+from tenuto_core.ledger.inbox import unread_since
+from tenuto_services.monitor.health import Health, Predicted, State, live_health
 
-VERSION = ["model", "version"]
-
-
-def metrics_routes(ledger: Engine) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/metrics", response_class=PlainTextResponse)
-    def metrics() -> Response:
-        return Response(generate_latest(LedgerCollector(ledger)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-    return router
-
-
-@dataclass(frozen=True)
-class LedgerCollector(Collector):
-    ledger: Engine
-
-    def collect(self) -> list[Metric]:
-        with self.ledger.connect() as connection:
-            parts = (_requests, _answers, _recordings, _releases, _health)
-            return [metric for part in parts for metric in part(connection)]
-
-
-def _requests(connection: Connection) -> Iterator[Metric]:
-    totals, by_route = Counter[tuple[str, str]](), defaultdict(list)
-    for row in connection.execute(requests.select()):
-        totals[row.route, str(row.code)] += row.total
-        if row.code == 200:  # quick refusals would flatter the latency
-            by_route[row.route].append(row)
-
-    counter = CounterMetricFamily("tenuto_requests", "HTTP requests to keyed routes.", labels=["route", "code"])
-    for key, total in totals.items():
-        counter.add_metric(key, total)
-    latency = HistogramMetricFamily("tenuto_request_duration_seconds", "Time to a 200 answer.", labels=["route"])
-    for route, rows in by_route.items():
-        buckets = [(str(ms / 1000), sum(row.total for row in rows if row.bucket <= ms)) for ms in BUCKETS_MS]
-        latency.add_metric([route], [*buckets, ("+Inf", totals[route, "200"])], sum(row.seconds for row in rows))
-    yield from (counter, latency)
+Sample = tuple[str, Iterable[object], float]  # a metric, the values of its labels after `model`, and its value
+GROUP = "version attribute value"
+# Each metric's labels after `model`, and its meaning.
+METRICS = {
+    "model_version": ("", "The version being served."),
+    "alarm": ("kind", "1 while an alarm stands that nobody has acknowledged."),
+    "monitor_state": ("kind state", "1 for the state that it is in."),
+    "alarm_began_timestamp_seconds": ("version kind signal direction acknowledged", "When each alarm's shift began."),
+    "alarm_evidence_ratio": ("version kind signal direction", "How near each test is to its alarm, at 1."),
+    "drift_score": ("version signal", "Shift of recent answers from the reference, in deviations."),
+    "drift_answers": ("version", "Answers behind the drift score."),
+    "labelled_answers": (GROUP, "Answers behind the figures of calibration."),
+    "interval_coverage_ratio": (f"{GROUP} level", "Share of labels inside the answer's interval."),
+    "pit_ratio": (f"{GROUP} up_to", "Share of labels in each tenth of the answer's distribution."),
+    "crps_points": (GROUP, "Ranked probability score."),
+    "mae_points": (GROUP, "Mean absolute error of the median."),
+    "brier_score": (GROUP, "Mean squared error of the probability."),
+    "calibration_error_ratio": (GROUP, "Mean gap between the probability and the share that is positive."),
+    "sensitivity_ratio": (GROUP, "Share of positive labels that were flagged."),
+    "specificity_ratio": (GROUP, "Share of negative labels that were not flagged."),
+    "monitored_answers_total": ("version prediction", "Answers that the monitor has read."),
+    "labels_returned_total": ("version prediction", "Those of them that have a label."),
+    "labels_depend_on_prediction": ("version", "1 if positive and negative answers get labels at different rates."),
+    "label_delay_seconds": ("version share", "From an interview to its label, for this share of labels."),
+}
+FIGURES = {
+    "coverage": "interval_coverage_ratio",
+    "crps": "crps_points",
+    "mae": "mae_points",
+    "brier": "brier_score",
+}  # the others are ratios
 
 
-def _answers(connection: Connection) -> Iterator[Metric]:
-    answers = CounterMetricFamily("tenuto_predictions", "Answers, scored or abstained.", labels=VERSION)
-    abstentions = CounterMetricFamily("tenuto_abstentions", "Answers that gave no numbers.", labels=VERSION)
-    version = (predictions.c.model, predictions.c.version)
-    query = select(*version, func.count(), func.count().filter(predictions.c.status == "abstained")).group_by(*version)
-    for model, number, total, abstained in connection.execute(query):
-        answers.add_metric([model, str(number)], total)
-        abstentions.add_metric([model, str(number)], abstained)
-    yield from (answers, abstentions)
-    received = connection.scalar(select(func.count()).select_from(labels))
-    yield CounterMetricFamily("tenuto_labels", "Labels received, with repeats and corrections.", received)
-    yield GaugeMetricFamily("tenuto_live_interviews", "Interviews in progress.", count_live(connection))
+def monitor_metrics(connection: Connection) -> Iterator[Metric]:
+    families = {
+        name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
+            f"tenuto_{name}", meaning, labels=["model", *labels.split()]
+        )
+        for name, (labels, meaning) in METRICS.items()
+    }
+    for model, health in live_health(connection).items():
+        for name, values, value in (*_alarms(health), *_figures(health)):
+            families[name].add_metric([model, *map(str, values)], value)
+    yield from families.values()
+    lag = time.time() - since if (since := unread_since(connection)) else 0
+    yield GaugeMetricFamily("tenuto_monitor_lag_seconds", "Age of the oldest answer or label yet to be read.", lag)
 
 
-def _recordings(connection: Connection) -> Iterator[Metric]:
-    unfinished = GaugeMetricFamily("tenuto_recordings_unfinished", "Recording jobs under way.", labels=["state"])
-    ended = CounterMetricFamily("tenuto_recordings", "Recording jobs that have ended.", labels=["state"])
-    for state, count in count_jobs(connection).items():
-        (unfinished if state in UNFINISHED else ended).add_metric([state], count)
-    age = time.time() - since if (since := oldest_unfinished(connection)) else 0
-    yield from (unfinished, ended)
-    yield GaugeMetricFamily("tenuto_recording_wait_seconds", "Age of the oldest unfinished recording job.", age)
+def _alarms(health: Health) -> Iterator[Sample]:
+    for kind, findings in health.kinds.items():
+        yield "alarm", [kind], findings.state == "alarm"
+        yield from (("monitor_state", [kind, state], findings.state == state) for state in get_args(State))
+        for test, evidence in findings.evidence.items():
+            yield "alarm_evidence_ratio", [health.version, kind, *test.split()], evidence
+    for alarm in health.alarms:
+        which = [health.version, alarm.kind, alarm.signal, alarm.direction, str(alarm.acknowledged).lower()]
+        yield "alarm_began_timestamp_seconds", which, alarm.began
 
 
-def _releases(connection: Connection) -> Iterator[Metric]:
-    moved = CounterMetricFamily("tenuto_releases", "Moves of the champion alias.", labels=["model", "action"])
-    champion = GaugeMetricFamily("tenuto_champion_version", "The version that is meant to serve.", labels=["model"])
-    skipped = GaugeMetricFamily(
-        "tenuto_champion_skipped_gate", "1 if it came by an override or a move in MLflow.", labels=["model"]
-    )
-    for model in MODELS:
-        history = moves(connection, model)
-        for action in get_args(Action):
-            moved.add_metric([model, action], sum(move.action == action for move in history))
-        if (kept := standing(history)) and kept[-1].version:
-            champion.add_metric([model], kept[-1].version)
-            skipped.add_metric([model], int(kept[-1].action in UNGATED))
-    shadowed = CounterMetricFamily("tenuto_shadow_answers", "A challenger's answers.", labels=[*VERSION, "status"])
-    kind = shadow_answers.c["model", "version", "status"]
-    for *which, count in connection.execute(select(*kind, func.count()).group_by(*kind)):
-        shadowed.add_metric(list(map(str, which)), count)
-    yield from (moved, champion, skipped, shadowed)
-
-
-def _health(connection: Connection) -> Iterator[Metric]:
-    version = GaugeMetricFamily("tenuto_model_version", "The version being served.", labels=["model"])
-    drift = GaugeMetricFamily(
-        "tenuto_drift_score", "Shift of recent answers from the reference, in deviations.", labels=[*VERSION, "signal"]
-    )
-    answers = GaugeMetricFamily("tenuto_drift_answers", "Answers behind the drift score.", labels=VERSION)
-    coverage = GaugeMetricFamily(
-        "tenuto_interval_coverage_ratio", "Share of labels inside the answer's interval.", labels=[*VERSION, "level"]
-    )
-    labelled = GaugeMetricFamily("tenuto_labelled_answers", "Answers behind the coverage.", labels=VERSION)
-    for live in live_figures(connection):
-        which = [live.model, str(live.version)]
-        version.add_metric([live.model], live.version)
-        answers.add_metric(which, live.answers)
-        for signal, value in live.drift.items():
-            drift.add_metric([*which, signal], value)
-        if live.model == "severity":
-            labelled.add_metric(which, live.labelled)
-        for level, value in live.coverage.items():
-            coverage.add_metric([*which, level], value)
-    yield from (version, drift, answers, coverage, labelled)
+def _figures(health: Health) -> Iterator[Sample]:
+    version, returns = health.version, health.returns
+    yield "model_version", [], version
+    yield "drift_answers", [version], health.drift.count
+    yield from (("drift_score", [version, signal], score) for signal, score in health.scores.items())
+    if not health.groups:
+        yield "labelled_answers", [version, "", ""], 0
+    for group in health.groups:
+        yield "labelled_answers", (who := [version, group.attribute, group.value]), group.labels
+        for figure, value in group.figures.items():
+            name, *level = figure.split()
+            yield FIGURES.get(name, f"{name}_ratio"), [*who, *level], value
+    yield "labels_depend_on_prediction", [version], returns.depends_on_prediction
+    for kind in get_args(Predicted):
+        yield "monitored_answers_total", [version, kind], returns.answers.get(kind, 0)
+        yield "labels_returned_total", [version, kind], returns.labelled.get(kind, 0)
+    yield from (("label_delay_seconds", [version, share], seconds) for share, seconds in returns.delay.items())

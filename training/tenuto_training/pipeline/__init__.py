@@ -1,6 +1,7 @@
 """The DVC pipeline: running it, and what each of its stages does."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from tenuto_core import versioning
@@ -13,15 +14,15 @@ from tenuto_training.pipeline.audit import person_of, records_for
 from tenuto_training.registry import Registry
 
 
-def train(workspace: Workspace) -> list[dict[str, Any]]:
+def train(workspace: Workspace, models: Sequence[str] = MODELS) -> list[dict[str, Any]]:
     """Bring the pipeline up to date, and make each model that the corpus supports the challenger.
 
     Registering happens here, outside the graph, because a stage restored from DVC's run cache has no side effects.
     """
     with workspace.lock("pipeline", versioning.BUSY):
         registry = Registry(workspace)
-        reproduce(workspace)
-        outcomes = [_register(workspace, registry, model) for model in MODELS]
+        reproduce(workspace, *(() if models == MODELS else models))
+        outcomes = [_register(workspace, registry, model) for model in models]
     if all(outcome["status"] == "skipped" for outcome in outcomes):
         raise TenutoError("no model could train. " + " ".join(f"{o['name']}: {o['reason']}." for o in outcomes))
     return outcomes

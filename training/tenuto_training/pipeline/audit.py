@@ -41,7 +41,7 @@ def records_for(workspace: Workspace, model: str) -> list[Record]:
 
 
 def person_of(record: Record) -> Person:
-    return record.source, record.labels.person or record.id
+    return record.source, record.name
 
 
 def usable(workspace: Workspace, records: Iterable[Record], sources: Collection[str]) -> list[Record]:

@@ -19,6 +19,14 @@ from tenuto_training.pipeline.features import ABOUT, read_embeddings, read_track
 from tenuto_training.trials import Example
 
 
+def labelled_for(workspace: Workspace, model: str) -> list[Record]:
+    """Those with the model's input and its label, including any that it would abstain on."""
+    records = records_for(workspace, model)
+    if model == "risk":
+        return [record for record in records if record.channels and record.labels.has_outcome]
+    return [record for record in records if record.interview.turns and record.labels.score is not None]
+
+
 def severity_examples(workspace: Workspace) -> tuple[dict[str, Example], EncoderSource]:
     """By their records' keys, and the encoder that embedded them."""
     if not (records := [record for record in records_for(workspace, "severity") if record.interview.turns]):

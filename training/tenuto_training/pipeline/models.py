@@ -16,7 +16,7 @@ from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.heard import read_corpus
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import CARD, model_card
-from tenuto_training.pipeline.examples import risk_examples, severity_examples
+from tenuto_training.pipeline.examples import labelled_for, risk_examples, severity_examples
 from tenuto_training.sweep import tracked
 from tenuto_training.trials import Example, Sweep
 
@@ -62,6 +62,8 @@ def _stage(workspace: Workspace, model: str, prepare: Prepare) -> None:
         counts = sorted(Counter(example.source for example in examples.values()).items())
         sources = {name: {**asdict(terms[name]), "interviews": count} for name, count in counts}
         bundle = replace(bundle, lineage=bundle.lineage | {"sources": sources} | _hearing(workspace))
+        answered = (1 - bundle.reference["abstained"]) * len(examples) / len(labelled_for(workspace, model))
+        bundle = replace(bundle, reference=bundle.reference | {"abstained": 1 - answered})  # with those left out
         bundle.save(workspace.bundle(model))
         (workspace.bundle(model) / CARD).write_text(model_card(bundle), encoding="utf-8")
         report: dict[str, object] = {"metrics": bundle.metrics, "evidence": bundle.evidence}

@@ -148,12 +148,16 @@ class Registry:
         return f"{self._prefix}-{model}"
 
     def _run_of(self, bundle: Bundle) -> str:
-        """The run that trained it, or a new one for a bundle that `dvc pull` brought from another store."""
-        with unless_missing():
-            return str(self._client.get_run(bundle.lineage["run_id"]).info.run_id)
-        runs = self.runs(bundle.model)
-        run_id = runs.start("pulled", {}, {key: str(value) for key, value in bundle.lineage.items()})
-        runs.log_metrics(run_id, bundle.metrics)
+        """The run that trained it, or a new one for a bundle that `dvc pull` brought from another store.
+
+        A recalibrated one gets its own too, or its files would replace those of the version that it came from.
+        """
+        if not (recalibrated := "recalibrated" in bundle.lineage):
+            with unless_missing():
+                return str(self._client.get_run(bundle.lineage["run_id"]).info.run_id)
+        runs, tags = self.runs(bundle.model), {key: str(value) for key, value in bundle.lineage.items()}
+        run_id = runs.start("recalibrate" if recalibrated else "pulled", bundle.config.get("recalibration", {}), tags)
+        runs.log_metrics(run_id, {} if recalibrated else bundle.metrics)
         runs.end(run_id)
         return run_id
 

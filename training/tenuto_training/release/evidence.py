@@ -9,7 +9,6 @@ from scipy.special import stdtrit
 from tenuto_core.arrays import FloatArray
 
 CONFIDENCE = 0.95
-REFERENCE_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,3 @@ def compare(loss: str, model: FloatArray, constant: FloatArray, people: Sequence
     gain, count = theirs - ours, len(ours)
     bound = gain.mean() - stdtrit(count - 1, CONFIDENCE) * gain.std(ddof=1) / np.sqrt(count)
     return Evidence(loss, count, float(ours.mean()), float(theirs.mean()), float(bound))
-
-
-def reference(signals: dict[str, FloatArray]) -> dict[str, list[float]]:
-    """Percentiles of each signal. Pass out-of-fold values, or every new interview will look shifted."""
-    return {name: np.quantile(values, REFERENCE_LEVELS).tolist() for name, values in signals.items()}

@@ -48,9 +48,12 @@ def judge(
     rival = _champion(release, champion, bundle) if champion else None
     people = People.read(workspace, model, task)
     known = people.known()
-    trained = _trained(release, version, known) | (_trained(release, champion, known) if champion else set())
+    trained = trained_on(release, version, known) | (trained_on(release, champion, known) if champion else set())
 
-    records, source = people.outside(data, _for(bundle, reading or Reading())) if data else (people.test(), None)
+    if data:
+        records, source = people.outside(data, _for(bundle, reading or Reading()))
+    else:
+        records, source = people.test(recalibrated=bool(champion) and "recalibrated" in bundle.lineage), None
     own = {person_of(record) for record in people.stored if record.labels.split == "test"} if data else set()
     unseen = people.unseen(records, trained | own, source)
     pairs = list(scored_pairs(task, unseen, bundle, rival))
@@ -117,7 +120,7 @@ def _same_model(one: Bundle, other: Bundle) -> bool:
     return configs[0] == configs[1] and save(one.tensors) == save(other.tensors)
 
 
-def _trained(release: Release, version: int, known: Sequence[Record]) -> set[Person]:
+def trained_on(release: Release, version: int, known: Sequence[Record]) -> set[Person]:
     """Of a version that `train` did not register, assume everyone that it would train on today."""
     return people_trained_on(release.ledger, release.model, version) or set(map(person_of, known))
 

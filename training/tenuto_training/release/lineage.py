@@ -6,9 +6,10 @@ from tenuto_core.errors import InputError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.releases import moves
 from tenuto_core.ledger.tables import predictions
+from tenuto_core.times import iso
 from tenuto_core.workspace import Workspace
 from tenuto_training.release.copies import kept_bundle
-from tenuto_training.release.state import Json, described, iso
+from tenuto_training.release.state import Json, described
 
 OF_TRAINING = ("run_id", "code_version", "data_hash", "settings", "sources", "transcripts", "voice", "transcriber")
 
@@ -28,6 +29,7 @@ def lineage(workspace: Workspace, prediction_id: str) -> Json:
         "version": answer.version,
         "scale": bundle.scale,
         **{key: bundle.lineage.get(key) for key in OF_TRAINING},
-        **{key: bundle.config.get(key) for key in ("encoder", "extractor")},
+        **{key: bundle.config.get(key) for key in ("encoder", "extractor", "recalibration")},
+        "recalibrated": bundle.lineage.get("recalibrated"),
         "release": described(made[-1]) if made else None,
     }

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.errors import InputError, TenutoError, listed
+from tenuto_core.interview import Interview
 from tenuto_core.ledger.trained import Person
 from tenuto_core.parallel import on_threads
 from tenuto_core.process import counted
@@ -24,7 +25,7 @@ from tenuto_features.corpus.labels import Labels
 from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import VOICE, Recording
-from tenuto_features.corpus.sources import Source, chosen
+from tenuto_features.corpus.sources import TRAFFIC, Source, chosen
 from tenuto_features.corpus.store import Record
 from tenuto_features.fingerprint import input_hash
 from tenuto_features.speech.transcriber import Transcriber
@@ -54,8 +55,9 @@ class People:
         """Those that the model would train on today."""
         return self._labelled(self._split(self._own_sources(), test=False), self.terms, Counter())
 
-    def test(self) -> list[Record]:
-        names = self.workspace.settings.gate.sources
+    def test(self, recalibrated: bool = False) -> list[Record]:
+        """A recalibration is for today's patients, and is bound to suit the corpus's less."""
+        names = self.workspace.settings.gate.sources or ([TRAFFIC] if recalibrated else [])
         sources = chosen(self.terms, names, "gate") if names else self._own_sources()
         return self._labelled(self._split(sources, test=True), self.terms, self.left_out)
 
@@ -92,7 +94,7 @@ class People:
         names = {name for _, name in trained}
 
         def named(r: Record) -> bool:
-            return r.labels.person in names or bool({person_of(r), (r.source, r.id)} & trained)
+            return r.labels.person in names or bool({person_of(r), (r.source, r.id), (TRAFFIC, r.name)} & trained)
 
         terms = {**self.terms, OUTSIDE: outside} if outside else self.terms
         fresh, learned = [r for r in records if not named(r)], [self._with_voice(r) for r in self.stored if named(r)]
@@ -107,9 +109,13 @@ class People:
         self.left_out.update(trained_on=len(records) - len(unseen), repeated=len(unseen) - len(kept))
         return kept
 
+    def interviews(self) -> Iterator[Interview]:
+        """The whole corpus, with what the model reads."""
+        return (self._with_voice(record).interview for record in self.stored)
+
     def input_hashes(self) -> set[str]:
         """Of the whole corpus. Sending it to the endpoint is a natural trial, and no new evidence."""
-        return {input_hash(self._with_voice(record).interview, self.model) for record in self.stored}
+        return {input_hash(interview, self.model) for interview in self.interviews()}
 
     def _own_sources(self) -> set[str]:
         return chosen(self.terms, getattr(self.workspace.settings, self.model).sources, self.model)

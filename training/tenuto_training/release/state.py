@@ -3,7 +3,6 @@
 import getpass
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from typing import Any, Self
 
 from sqlalchemy import Engine
@@ -12,6 +11,7 @@ from tenuto_core.errors import RegistryDownError, TenutoError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, mark_aliased, moves
 from tenuto_core.prediction import MODELS
+from tenuto_core.times import iso
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import licences
@@ -60,15 +60,18 @@ class Release:
     def champion(self) -> int | None:
         return self.history[-1].version if self.history else None
 
+    def has_served(self, version: int) -> bool:
+        return any(move.version == version for move in self.history)
+
     def chosen(self, version: int | None) -> Version:
         return self.registry.require(self.model, CHALLENGER if version is None else version)
 
-    def move(self, action: Action, to: int, bundle: Bundle, reason: str | None, evidence: Json) -> Json:
+    def move(self, action: Action, to: int, bundle: Bundle, reason: str | None, evidence: Json, by: str = "") -> Json:
         """The ledger's row is the move. If the alias is not set now, whoever next follows the registry sets it."""
         with _lock(self.workspace, wait=30):
             self._align()
             _yield_to(_moves(self.ledger, self.model)[len(self.history) :])
-            move = Move(self.model, action, to, self.champion, getpass.getuser(), reason, evidence, aliased=False)
+            move = Move(self.model, action, to, self.champion, by or getpass.getuser(), reason, evidence, aliased=False)
             add_move(self.ledger, move)
             self._align()
         return described(move) | {"licences": licences(bundle)}
@@ -107,10 +110,6 @@ def follow_registry(workspace: Workspace, registry: Registry, ledger: Engine) ->
 def described(move: Move) -> Json:
     shown = {key: value for key, value in asdict(move).items() if key != "aliased"}
     return shown | {"at": iso(move.at), "skipped_gate": move.action in UNGATED}
-
-
-def iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
 
 
 def _align(registry: Registry, ledger: Engine, model: str) -> None:

@@ -12,6 +12,7 @@ from tenuto_core.prediction import Prediction
 from tenuto_features.biomarkers.families import feature_names, features
 from tenuto_features.voice import EXTRACTOR, channel_order
 from tenuto_training.bundle import Bundle
+from tenuto_training.recalibration import Recalibration
 from tenuto_training.scoring import Memo, require_numbers
 
 MAX_DEVIATIONS = 4.0
@@ -69,12 +70,22 @@ class Classifier:
         broken, importance = self.broken(values), self.weights**2
         return bool(broken.mean() <= MAX_BROKEN and importance[broken].sum() <= MAX_BROKEN * importance.sum())
 
+    def drift_signals(self, values: FloatArray, utterances: int) -> dict[str, float]:
+        """`biomarkers` is the distance from the training mean, and `entropy` the mean shift, both in deviations."""
+        shifts = np.nan_to_num((values - self.centre) / self.spread).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+        distance, entropy = np.sqrt(np.mean(shifts**2)), shifts[: self.channel.max() + 1].mean()
+        signals = {"biomarkers": float(distance), "entropy": float(entropy), "utterances": utterances}
+        if self.familiar(values):
+            probability = float(expit(self.logits(values)))
+            signals |= {"probability": probability, "uncertainty": min(probability, 1 - probability)}
+        return signals
+
 
 class RiskModel:
     def __init__(self, bundle: Bundle) -> None:
         self._config, self._min_confidence = bundle.config, bundle.config["min_confidence"]
         self.extractor: str | None = bundle.config["extractor"]
-        self._classifier = Classifier(**bundle.tensors)
+        self._classifier, self._recalibration = Classifier(**bundle.tensors), Recalibration.of(bundle)
         self._families = families_with(bundle.config["besides_entropy"])
         self._names = feature_names(bundle.config["channels"], self._families)
         probe = self._features(np.zeros((1, len(bundle.config["channels"]))))  # compiled now, and not in a request
@@ -94,17 +105,18 @@ class RiskModel:
             words = f"{len(rows)} rows, and {config['max_utterances']} at most in training: send a row an utterance"
             return Prediction(reasons={"too_long": words})
         values = self._features(thinned(rows, config["max_utterances"]))
-        if not self._classifier.familiar(values):
+        signals = self._classifier.drift_signals(values, len(rows))
+        if "probability" not in signals:
             causes = (
                 "another microphone or room"
                 if acoustics.extractor == EXTRACTOR
                 else "constant or missing channels, other units, or padding"
             )
             words = f"the voice is far from those trained on: look for {causes}"
-            return Prediction(reasons={"unfamiliar_voice": words})
+            return Prediction(reasons={"unfamiliar_voice": words}, signals=signals)
 
-        probability = float(expit(self._classifier.logits(values)))
-        shares = self._classifier.deviations(values) * self._classifier.weights
+        probability = self._recalibration.chance(signals["probability"])  # the signals stay like their reference
+        shares = self._classifier.deviations(values) * self._classifier.weights * self._recalibration.slope
         broken = self._classifier.broken(values)
         biomarkers = [
             {"name": self._names[i], "value": float(values[i]), "contribution": float(shares[i])}
@@ -114,7 +126,7 @@ class RiskModel:
         numbers = {"probability": probability, "flag": probability > config["threshold"], "biomarkers": biomarkers}
         unsure = self._min_confidence and max(probability, 1 - probability) < self._min_confidence
         reasons = {"too_uncertain": f"neither label has a probability of {self._min_confidence}"} if unsure else {}
-        return Prediction(numbers, reasons, {"probability": probability, "utterances": len(rows)})
+        return Prediction(numbers, reasons, signals)
 
     def _in_order(self, acoustics: Acoustics) -> FloatArray:
         """Two extractors, or two versions of one, may give different values under the same names."""

@@ -12,15 +12,17 @@ from sklearn.metrics import roc_auc_score
 
 from tenuto_core.arrays import FloatArray, IntArray, Tensors
 from tenuto_core.errors import CannotTrainError
+from tenuto_core.reference import Reference
 from tenuto_core.scale import Scale
 from tenuto_core.settings import RiskSettings
 from tenuto_features.biomarkers.families import features
 from tenuto_training.bundle import Bundle
-from tenuto_training.release.evidence import compare, reference
+from tenuto_training.release.evidence import compare
 from tenuto_training.risk.model import Classifier, families_with, thinned
 from tenuto_training.trials import Example, Params, Report, Sweep, folds_by_person, parts, sweep_here, without_failures
 
 MIN_PEOPLE_PER_CLASS = 5
+REFERENCE_FOLDS = 25
 MIN_DEVIATION = 0.01  # nats; an entropy that hardly varied in training is not magnified
 ROUNDING = 1e-9  # the same for other features, relative to their size
 
@@ -42,7 +44,7 @@ class Task:
 class Selected:
     params: Params
     classifier: Classifier
-    out_of_fold: FloatArray  # probabilities: (N, seeds)
+    line: tuple[float, float]  # the slope and offset that calibrated it
     threshold: float
 
     def probabilities(self, task: Task) -> FloatArray:
@@ -113,8 +115,8 @@ def train(
             metrics[f"{part}_auc"] = float(roc_auc_score(labels[among], held_out[among]))
             metrics[f"{part}_length_only_auc"] = float(roc_auc_score(labels[among], by_length[among]))
     evidence = compare("Brier score", losses["brier"], losses["constant_brier"], everyone.people.tolist())
-    signals = {"probability": final.out_of_fold.ravel(), "utterances": lengths[~test]}
-    bundle = Bundle("risk", scale.name, config, asdict(final.classifier), reference(signals), asdict(evidence), metrics)
+    reference = _reference(pool, final, lengths[~test], settings.min_confidence)
+    bundle = Bundle("risk", scale.name, config, asdict(final.classifier), asdict(reference), asdict(evidence), metrics)
     each = {"label": labels, "probability": held_out, "flag": flags, "constant": constant, "length": by_length}
     return bundle, [{name: values[[i]] for name, values in each.items()} for i in range(len(examples))]
 
@@ -138,10 +140,23 @@ def _select(task: Task, settings: RiskSettings, sweep: Sweep) -> Selected:
         slope, offset = _platt(logits, task.labels)
         candidates.append((outcome.params, slope, offset, expit(slope * logits + offset)))
     params, slope, offset, held_out = min(candidates, key=lambda c: ((c[-1] - task.labels[:, None]) ** 2).mean())
-    fitted = _fit(task, params)
-    calibrated = replace(fitted, weights=slope * fitted.weights, intercept=slope * fitted.intercept + offset)
     threshold = np.quantile(held_out[task.labels == 0], settings.specificity, method="higher")
-    return Selected(params, calibrated, held_out, float(threshold))
+    return Selected(params, _calibrated(_fit(task, params), slope, offset), (slope, offset), float(threshold))
+
+
+def _calibrated(fitted: Classifier, slope: float, offset: float) -> Classifier:
+    return replace(fitted, weights=slope * fitted.weights, intercept=slope * fitted.intercept + offset)
+
+
+def _reference(task: Task, final: Selected, lengths: IntArray, min_confidence: float | None) -> Reference:
+    """In small folds. The penalty shrinks a fit on four fifths more than the final one, which would pass for drift."""
+    folds = folds_by_person(task.people.tolist(), task.labels, REFERENCE_FOLDS)
+    table, signals = task.tables[final.params["besides_entropy"]], list[dict[str, float]]()
+    for theirs in (folds == fold for fold in np.unique(folds)):
+        classifier = _calibrated(_fit(task.only(~theirs), final.params), *final.line)
+        signals += map(classifier.drift_signals, table[theirs], lengths[theirs].tolist())
+    unanswered = [each.get("uncertainty", 1) > 1 - (min_confidence or 0.5) for each in signals]
+    return Reference.of(signals, unanswered, len(set(task.people)))
 
 
 def _fit(task: Task, params: Params) -> Classifier:

@@ -16,6 +16,7 @@ from tenuto_features.text.grams import character_grams
 from tenuto_features.text.language import uncovered_language
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, under
+from tenuto_training.recalibration import Recalibration
 from tenuto_training.scoring import Memo, require_numbers
 from tenuto_training.severity.calibration import Calibrator, member_steps
 from tenuto_training.severity.network import CausalNetwork
@@ -50,6 +51,13 @@ def reasons_to_abstain(
     return {}
 
 
+def drift_signals(speech: Speech, centre: FloatArray, probabilities: FloatArray, scale: Scale) -> dict[str, float]:
+    """`embedding` is the cosine distance from `centre`, the mean topic of the interviews trained on."""
+    mean, sd = distribution.moments(probabilities, scale)
+    distance = 1 - speech.topic @ centre / np.linalg.norm(centre)
+    return {"embedding": float(distance), "words": float(speech.words.sum()), "mean": float(mean), "sd": float(sd)}
+
+
 class Blend:
     """Speech to probabilities."""
 
@@ -75,9 +83,9 @@ class SeverityScorer:
     def __init__(self, bundle: Bundle) -> None:
         self._source = EncoderSource.from_json(bundle.config["encoder"])
         self._min_words, self._max_sd = bundle.config["min_words"], bundle.config["max_sd"]
-        self._scale = Scale.parse(bundle.scale)
+        self._scale, self._recalibration = Scale.parse(bundle.scale), Recalibration.of(bundle)
         self._encoder = load_encoder(self._source)
-        self._blend = Blend(bundle)
+        self._blend, self._centre = Blend(bundle), bundle.tensors["centre"]
         uncovered_language([PROBE], self._source.languages)
         require_numbers(self._blended(Progress(Talk([PROBE])))[1])
 
@@ -95,13 +103,14 @@ class SeverityScorer:
         if reasons := reasons_to_abstain(progress.talk, self._min_words, self._source.languages, progress.languages):
             return Prediction(reasons=reasons)
         speech, steps, weights = self._blended(progress)
+        signals = drift_signals(speech, self._centre, steps[-1], self._scale)  # as its reference is, unrecalibrated
+        steps, prior = self._recalibration(steps), self._recalibration(self._blend.prior)
         numbers = distribution.describe(steps[-1], self._scale)
-        signals = {"mean": numbers["mean"], "sd": numbers["sd"], "words": float(speech.words.sum())}
         if self._max_sd and numbers["sd"] > self._max_sd:
             words = f"the answer's deviation is above {self._max_sd:g} points"
             return Prediction(numbers, {"too_uncertain": words}, signals)
         if trajectory:
-            numbers |= describe_trajectory(speech.said, steps, weights, self._blend.prior, self._scale)
+            numbers |= describe_trajectory(speech.said, steps, weights, prior, self._scale)
         return Prediction(numbers, signals=signals)
 
     def _blended(self, progress: Progress) -> tuple[Speech, FloatArray, FloatArray]:

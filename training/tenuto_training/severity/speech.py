@@ -48,6 +48,11 @@ class Speech:
         return np.sqrt(self.words)
 
     @property
+    def topic(self) -> FloatArray:
+        """The direction of the weighted mean embedding: (D,)."""
+        return np.asarray(unit(self.weights[None] @ self.vectors)[0])
+
+    @property
     def rows(self) -> FloatArray:
         """What a network reads: (T, D + 1)."""
         return np.column_stack([self.vectors, self.weights])

@@ -10,14 +10,15 @@ import numpy as np
 from tenuto_core import distribution
 from tenuto_core.arrays import FloatArray, IntArray, Tensors
 from tenuto_core.errors import CannotTrainError
+from tenuto_core.reference import Reference
 from tenuto_core.scale import Scale
 from tenuto_core.settings import SeveritySettings
 from tenuto_features.text.source import EncoderSource
 from tenuto_training.bundle import Bundle, prefixed, under
-from tenuto_training.release.evidence import compare, reference
+from tenuto_training.release.evidence import compare
 from tenuto_training.severity.baselines import BASELINES, baselines
 from tenuto_training.severity.calibration import Calibrator, fit_calibrator, member_steps
-from tenuto_training.severity.model import Blend
+from tenuto_training.severity.model import Blend, drift_signals
 from tenuto_training.severity.ridge import fit_regressors
 from tenuto_training.severity.scores import STAGES, after, by_interview, overall
 from tenuto_training.severity.speech import Speech, carried_forward
@@ -86,16 +87,32 @@ def train(
         "max_sd": settings.max_sd,
     }
     tensors = {key: value for name, member in members.items() for key, value in prefixed(name, member).items()}
-    bundle = Bundle("severity", scale.name, config, tensors)
+    centre, reference = _reference(speeches, people, calibrator(after(1, candidates[best])), scale, settings.max_sd)
+    bundle = Bundle("severity", scale.name, config, tensors | {"centre": centre}, asdict(reference))
 
     if test:
         blend, unseen = Blend(bundle), (Speech.of(e.texts, e.features) for e in test)
         steps = [carried_forward(speech.said, blend(speech)[0], blend.prior) for speech in unseen]
         held_out |= _beside_baselines(steps, blend.prior, pool, test, scale)
-    mean, sd = distribution.moments(after(1, [held_out[e]["steps"] for e in pool]), scale)
-    signals = {"mean": mean, "sd": sd, "words": np.array([speech.words.sum() for speech in speeches])}
     predicted = [held_out[example] for example in examples]
-    return _judged(replace(bundle, reference=reference(signals)), examples, predicted, scale), predicted
+    return _judged(bundle, examples, predicted, scale), predicted
+
+
+def _reference(
+    speeches: Sequence[Speech], people: list[str], out_of_fold: FloatArray, scale: Scale, max_sd: float | None
+) -> tuple[FloatArray, Reference]:
+    """The mean topic, and each interview's signals against everyone else's.
+
+    `out_of_fold` comes through the final calibrator: each fold's own would give `sd` a level that is never served.
+    """
+    topics, names = np.stack([speech.topic for speech in speeches]), np.array(people)
+    total = topics.sum(0)
+    signals = [
+        drift_signals(speech, total - topics[names == person].sum(0), probabilities, scale)
+        for speech, person, probabilities in zip(speeches, people, out_of_fold, strict=True)
+    ]
+    unsure = [each["sd"] > (max_sd or np.inf) for each in signals]
+    return total / len(topics), Reference.of(signals, unsure, len(set(people)))
 
 
 def _cross_fitted_regressors(

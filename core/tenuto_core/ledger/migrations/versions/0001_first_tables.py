@@ -34,7 +34,8 @@ def upgrade() -> None:
         Column("person", String, index=True),
         Column("measured_at", Double),
         Column("score", Integer),
-        Column("label", Integer),
+        Column("label", Integer, nullable=False),
+        Column("scale", String, nullable=False),
     )
     op.create_table(
         "served",
@@ -138,4 +139,79 @@ def upgrade() -> None:
         Column("at", Double, nullable=False, index=True),
         Column("fingerprint", String, nullable=False),
         Column("reply", JSON, nullable=False),
+    )
+    op.create_table(
+        "inbox",
+        Column("number", Integer, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False),
+        Column("labelled", Boolean, nullable=False),
+    )
+    op.create_table(
+        "counts",
+        Column("kind", String, primary_key=True),
+        Column("model", String, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("status", String, primary_key=True),
+        Column("total", Integer, nullable=False),
+    )
+    op.create_table(
+        "heartbeats",
+        Column("service", String, primary_key=True),
+        Column("at", Double, nullable=False),
+    )
+    op.create_table(
+        "watches",
+        Column("model", String, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("health", JSON, nullable=False),
+        Column("state", JSON, nullable=False),
+    )
+    op.create_table(
+        "judged",
+        Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+        Column("model", String, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("status", String, nullable=False),
+        Column("label", Integer, ForeignKey("labels.number"), nullable=False),
+        Column("labelled_at", Double, nullable=False),
+        Column("measures", JSON, nullable=False),
+        Index("ix_judged_model", "model", "version", "status", "number"),
+    )
+    op.create_table(
+        "monitor_actions",
+        Column("number", Integer, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("model", String, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("action", String, nullable=False),
+        Column("by", String, nullable=False),
+        Column("reason", String),
+        Column("alarms", JSON, nullable=False),
+    )
+    op.create_table(
+        "lessons",
+        Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+        Column("model", String, nullable=False),
+        Column("fate", String, nullable=False),
+        Column("score", Integer),
+        Column("label", Integer, nullable=False),
+        Column("scale", String, nullable=False),
+        Column("answered_at", Double, nullable=False),
+        Column("labelled_at", Double, nullable=False),
+        Index("ix_lessons_fate", "fate", "model", "answered_at", "labelled_at"),
+    )
+    op.create_table(
+        "retrainings",
+        Column("number", Integer, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("ended_at", Double),
+        Column("attempts", Integer, nullable=False),
+        Column("outcome", String, nullable=False, index=True),
+        Column("steps", JSON, nullable=False),
+    )
+    op.create_table(
+        "scheduler_notes",
+        Column("name", String, primary_key=True),
+        Column("note", JSON, nullable=False),
     )

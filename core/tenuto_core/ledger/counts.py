@@ -1,0 +1,37 @@
+"""Running totals and signs of life, so that a scrape reads a few rows however large the ledger is."""
+
+import time
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Table, select
+
+from tenuto_core.ledger.tables import counts, heartbeats
+
+Kind = Literal["answer", "shadow"]
+
+
+def count(connection: Connection, kind: Kind, model: str, version: int, status: str) -> None:
+    key = {"kind": kind, "model": model, "version": version, "status": status}
+    if not connection.execute(counts.update().filter_by(**key).values(total=counts.c.total + 1)).rowcount:
+        connection.execute(counts.insert(), key | {"total": 1})
+
+
+def totals(connection: Connection, kind: Kind) -> dict[tuple[str, int, str], int]:
+    """By model, version and status."""
+    rows = connection.execute(counts.select().where(counts.c.kind == kind))
+    return {(row.model, row.version, row.status): row.total for row in rows}
+
+
+def beat(connection: Connection, service: str) -> None:
+    put(connection, heartbeats, {"service": service}, at=time.time())
+
+
+def last_beat(connection: Connection, service: str) -> float:
+    """0 if it has never run."""
+    return connection.scalar(select(heartbeats.c.at).where(heartbeats.c.service == service)) or 0
+
+
+def put(connection: Connection, table: Table, key: dict[str, Any], **values: Any) -> None:
+    """Update the row with this key, or add it."""
+    if not connection.execute(table.update().filter_by(**key).values(values)).rowcount:
+        connection.execute(table.insert(), key | values)

@@ -1,0 +1,162 @@
+"""Lessons: the monitored answers that have a label, each with what retraining has made of it.
+
+They are kept up from the new rows alone, with running totals, so that neither a poll nor a scrape scans the ledger.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Engine, Select, exists, func, select
+
+from tenuto_core.ledger.outcomes import Outcome, outcomes
+from tenuto_core.ledger.retrainings import Json, read_note, write_note
+from tenuto_core.ledger.tables import labels, lessons, live, predictions, shadow_answers
+from tenuto_core.workspace import Workspace
+
+NEW, TRAINED, NOT_RETAINED = "new", "trained", "not_retained"  # any other fate is a cause for leaving one out
+BATCH = 2_000  # rows in one transaction, so that serving never waits long
+READ, TOTALS = "read", "totals"  # notes
+
+
+@dataclass(frozen=True)
+class Lesson:
+    number: int
+    model: str
+    score: int | None
+    label: int
+    scale: str
+    labelled_at: float
+    person: str | None
+    attributes: Json
+    retained: str | None
+    signals: dict[str, float]
+    numbers: Json  # of the answer, even if they were withheld
+
+
+def take_stock(workspace: Workspace, ledger: Engine) -> Iterator[None]:
+    """Read the answers and labels that are new, and yield after each batch."""
+    while True:
+        with _writing(workspace, ledger) as connection:
+            read = read_note(connection, READ)
+            spans, ends = list[ColumnElement[bool]](), dict[str, int]()
+            for table in (labels, predictions):
+                done, last = read.get(table.name, 0), connection.scalar(select(func.max(table.c.number))) or 0
+                ends[table.name] = min(last, done + BATCH)
+                spans += [table.c.number.between(done + 1, ends[table.name])] if last > done else []
+            # A live interview's last answers become monitored at its end, in rows that have been read already.
+            going = sorted(name for latest in connection.scalars(select(live.c.latest)) for name in latest.values())
+            touched = {*read.get("live", ())}.difference(going)
+            touched.update(name for span in spans for name in outcomes(connection, span))
+            if not spans and going == read.get("live", []):
+                return
+            for names in _batches(sorted(touched)):
+                _learn(connection, predictions.c.id.in_(names))
+            write_note(connection, READ, ends | {"live": going})
+        yield
+
+
+def settle(workspace: Workspace, ledger: Engine, fates: Iterable[tuple[Lesson, str]], **notes: Json) -> None:
+    """In one step with these notes. A lesson whose label was corrected meanwhile stays new."""
+    with _writing(workspace, ledger) as connection:
+        moved = Counter[tuple[str, str]]()
+        for lesson, fate in fates:
+            same = lessons.update().filter_by(number=lesson.number, labelled_at=lesson.labelled_at, fate=NEW)
+            if connection.execute(same.values(fate=fate)).rowcount:
+                moved.update({(lesson.model, NEW): -1, (lesson.model, fate): 1})
+        _add_to_totals(connection, moved)
+        for name, note in notes.items():
+            write_note(connection, name, note)
+
+
+def fates_of(connection: Connection, model: str) -> Counter[str]:
+    return Counter(read_note(connection, TOTALS).get(model, {}))
+
+
+def new_lessons(connection: Connection, model: str) -> list[Lesson]:
+    """In the order of their labels."""
+    query = _lessons().where(lessons.c.fate == NEW, lessons.c.model == model)
+    return _read(connection, query.order_by(lessons.c.labelled_at, lessons.c.number))
+
+
+def latest_lessons(connection: Connection, model: str, version: int, most: int) -> list[Lesson]:
+    """Newest first, whatever their fate."""
+    query = _lessons().where(lessons.c.model == model, predictions.c.version == version)
+    return _read(connection, query.order_by(lessons.c.number.desc()).limit(most))
+
+
+def has_new(connection: Connection, model: str, least: int, answered_from: float, labelled_by: float) -> bool:
+    query = select(lessons.c.number).filter_by(fate=NEW, model=model)
+    query = query.where(lessons.c.answered_at >= answered_from, lessons.c.labelled_at <= labelled_by)
+    return connection.scalar(query.offset(least - 1).limit(1)) is not None
+
+
+def last_answer(connection: Connection) -> int:
+    return connection.scalar(select(func.max(predictions.c.number))) or 0
+
+
+def labelled_pairs(connection: Connection, model: str, version: int, after: int) -> int:
+    """The labelled answers, numbered above `after`, that this version shadowed."""
+    theirs = exists().where(shadow_answers.c.prediction_id == predictions.c.id, shadow_answers.c.version == version)
+    query = select(func.count()).select_from(lessons.join(predictions))
+    return connection.scalar(query.where(lessons.c.number > after, lessons.c.model == model, theirs)) or 0
+
+
+@contextmanager
+def _writing(workspace: Workspace, ledger: Engine) -> Iterator[Connection]:
+    with workspace.lock("lessons", "new labels are being counted: try again", wait=60), ledger.begin() as connection:
+        yield connection
+
+
+def _learn(connection: Connection, which: ColumnElement[bool]) -> None:
+    """A label that is repeated changes nothing, and one that is corrected is new again."""
+    found, moved, rows = outcomes(connection, which), Counter[tuple[str, str]](), []
+    answers = select(
+        *predictions.c["number", "id", "model", "at", "retained"], *lessons.c["fate", "score", "label", "scale"]
+    )
+    for row in connection.execute(answers.outerjoin(lessons).where(which, predictions.c.monitored)).all():
+        outcome = found.get(row.id)
+        if outcome is None or (row.score, row.label, row.scale) == (outcome.score, outcome.label, outcome.scale):
+            continue
+        fate, at = _first_fate(row.model, row.retained, outcome), time.time() if row.fate else outcome.first_at
+        moved[row.model, fate] += 1
+        moved.subtract([(row.model, row.fate)] if row.fate else [])
+        given = {"score": outcome.score, "label": outcome.label, "scale": outcome.scale, "labelled_at": max(at, row.at)}
+        rows.append({"number": row.number, "model": row.model, "fate": fate, "answered_at": row.at, **given})
+    if rows:
+        connection.execute(lessons.delete().where(lessons.c.number.in_([row["number"] for row in rows])))
+        connection.execute(lessons.insert(), rows)
+        _add_to_totals(connection, moved)
+
+
+def _first_fate(model: str, retained: str | None, outcome: Outcome) -> str:
+    if not retained:
+        return NOT_RETAINED
+    return "no_score" if model == "severity" and outcome.score is None else NEW
+
+
+def _add_to_totals(connection: Connection, moved: Mapping[tuple[str, str], int]) -> None:
+    totals = read_note(connection, TOTALS)
+    for (model, fate), change in moved.items():
+        totals.setdefault(model, {})[fate] = totals.get(model, {}).get(fate, 0) + change
+    write_note(connection, TOTALS, totals)
+
+
+def _lessons() -> Select[*tuple[Any, ...]]:
+    own = lessons.c["number", "model", "score", "label", "scale", "labelled_at"]
+    answers = predictions.c["person", "attributes", "retained", "signals", "status", "answer", "withheld"]
+    return select(*own, *answers).select_from(lessons.join(predictions))
+
+
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Lesson]:
+    return [
+        Lesson(*known, answer if status == "scored" else withheld)  # type: ignore[call-arg]
+        for *known, status, answer, withheld in connection.execute(query)
+    ]
+
+
+def _batches(names: list[str]) -> Iterator[list[str]]:
+    return (names[start : start + BATCH] for start in range(0, len(names), BATCH))

@@ -1,0 +1,85 @@
+"""`tenuto label FILE`: outcomes from a table, each row checked as `/v1/labels` would."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tenuto_core.errors import InputError
+from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.labels import Label, add_labels, checked_label, standing_labels, subject, unmatched
+from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.labels import YES_OR_NO
+from tenuto_features.formats.dates import Order, date, order_of
+from tenuto_features.formats.files import File
+from tenuto_features.formats.numbers import number
+from tenuto_features.formats.tables import Table, read_table
+from tenuto_serving.bodies import LabelBody
+
+BATCH = 1_000  # rows to a transaction, since answers wait for each
+
+
+@dataclass
+class Labelled:
+    recorded: int = 0
+    repeated: int = 0  # already recorded, or given again further down
+    unmatched: list[int] = field(default_factory=list)  # lines whose person has no answer within reach, so far
+    refused: list[dict[str, Any]] = field(default_factory=list)  # each a `line` and its `cause`
+
+
+def label_from_file(workspace: Workspace, path: Path, order: Order | None = None) -> Labelled:
+    ledger, faults, result = open_ledger(workspace), dict[int, str](), Labelled()
+    table = read_table(File.at(path), ("prediction_id", "person"), ("score", "label"), faults=faults)
+    if not table.find("prediction_id", "measured_at"):
+        raise InputError(f"{table.name}: a `person` needs a column `measured_at`, the date of their questionnaire")
+    if not (table.rows or faults):
+        raise InputError(f"{table.name} has no rows")
+    order, latest = order or order_of(table.texts("measured_at")), dict[object, tuple[int, Label]]()
+    with ledger.connect() as connection:
+        for row, line in enumerate(table.lines):
+            try:
+                label = checked_label(connection, _label(table, row, order), workspace.settings.scale)
+            except InputError as error:
+                faults[line] = str(error)
+            else:
+                result.repeated += subject(label) in latest
+                latest[subject(label)] = line, label
+    rows = list(latest.values())
+    for batch in (rows[start : start + BATCH] for start in range(0, len(rows), BATCH)):
+        with ledger.connect() as connection:
+            standing = standing_labels(connection, given := [label for _, label in batch])
+            if new := [label for label in given if label not in standing]:
+                add_labels(connection, new)
+                connection.commit()
+            alone = unmatched(connection, given)
+        result.recorded, result.repeated = result.recorded + len(new), result.repeated + len(given) - len(new)
+        result.unmatched += [line for line, label in batch if subject(label) in alone]
+    result.refused = [{"line": line, "cause": faults[line]} for line in sorted(faults)]
+    return result
+
+
+def _label(table: Table, row: int, order: Order | None) -> Label:
+    fields: dict[str, object] = {}
+    for key, text in zip(table.keys, table.rows[row], strict=True):
+        if text and key in LabelBody.model_fields:
+            try:
+                fields[key] = _value(key, text, table.decimal_comma, order)
+            except ValueError as fault:
+                raise InputError(f"{key}: {fault}") from None
+    try:
+        return LabelBody.model_validate(fields).outcome()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])) from None
+
+
+def _value(key: str, text: str, decimal_comma: bool, order: Order | None) -> object:
+    if key == "measured_at":
+        return date(text, order)
+    if key == "label" and text.lower() in YES_OR_NO:
+        return YES_OR_NO[text.lower()]
+    if key in ("score", "label"):
+        return None if math.isnan(value := number(text, decimal_comma)) else value
+    return text.lower() if key == "prediction_id" else text

@@ -1,0 +1,107 @@
+"""Whether a version's traffic is still like its reference. This is arithmetic alone."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+from tenuto_core.arrays import FloatArray
+from tenuto_core.reference import DECIMALS, Reference
+from tenuto_services.monitor.budget import Budget
+from tenuto_services.monitor.cusum import Cusum, log_ratio
+
+KEPT = 300  # recent answers
+SCORED_OVER = 200
+TO_REBASELINE = 100
+USUAL_ABSTENTION = 0.05  # traffic is rougher than a corpus, so up to this share is no drift
+
+
+@dataclass(frozen=True)
+class Seen:
+    at: float
+    interviewed_at: float
+    who: int | None
+    abstained: bool
+    signals: dict[str, float]
+
+    @staticmethod
+    def token(person: str | None) -> int | None:
+        """Enough to tell a few hundred people apart."""
+        return None if person is None else zlib.crc32(person.encode())
+
+
+@dataclass
+class Drift:
+    reference: Reference | None  # none while a new one is being gathered
+    tests: dict[str, Cusum] = field(default_factory=dict)
+    recent: list[Seen] = field(default_factory=list)
+    unpicked: int = 0  # answers since the last alarm was raised. Those that raised it overstate the shift
+
+    def add(self, answers: Sequence[Seen], budget: Budget) -> None:
+        """The result is the same however the answers are divided among calls."""
+        for answer, steps in zip(answers, self._steps(answers, budget), strict=True):
+            if answer.who is not None and any(a.who == answer.who and a.signals == answer.signals for a in self.recent):
+                continue  # one person's interview, sent again
+            self.recent.append(answer)
+            del self.recent[:-KEPT]
+            self.unpicked += 1
+            for name, step in steps.items():
+                test = self.tests.get(name) or self.tests.setdefault(name, Cusum())
+                standing = test.raised
+                test.add(step, answer.interviewed_at)
+                self.unpicked *= standing or not test.raised
+            if not self.reference and self._gathered():
+                return self.add(answers[[each is answer for each in answers].index(True) + 1 :], budget)
+        return None
+
+    def rebaseline(self) -> None:
+        """On the answers since the last standing alarm, and as many more as are needed."""
+        self.unpicked *= any(test.raised for test in self.tests.values())
+        self.reference, self.tests = None, {}
+        self._gathered()
+
+    def scores(self) -> dict[str, float]:
+        """Each signal's recent mean normal score: near 0 with no drift, and near 1 a deviation higher."""
+        means = {}
+        for name, known in self.reference.signals.items() if self.reference else ():
+            if values := [each.signals[name] for each in self.recent[-SCORED_OVER:] if name in each.signals]:
+                means[name] = float(normal_scores(values, known).mean())
+        return means
+
+    def _gathered(self) -> bool:
+        if self.unpicked >= TO_REBASELINE:
+            self.recent = new = self.recent[-self.unpicked :]
+            people = len({each.who for each in new} - {None}) + sum(each.who is None for each in new)
+            self.reference = Reference.of([each.signals for each in new], [each.abstained for each in new], people)
+        return self.reference is not None
+
+    def _steps(self, answers: Sequence[Seen], budget: Budget) -> list[dict[str, float]]:
+        """What each answer adds to each test."""
+        if not (reference := self.reference):
+            return [{} for _ in answers]
+        usual = _usual_abstention(reference)
+        steps = [{"abstention up": log_ratio(each.abstained, usual) / budget.ratio_limit} for each in answers]
+        for name, known in reference.signals.items():
+            limits = budget.rank_limits(min(reference.people, len(known)))
+            having = [i for i, each in enumerate(answers) if name in each.signals]
+            scores = normal_scores([answers[i].signals[name] for i in having], known)
+            for test, signed in ((f"{name} up", scores), (f"{name} down", -scores)):
+                for i, step in zip(having, ((signed - limits.allowance) / limits.limit).tolist(), strict=True):
+                    steps[i][test] = step
+        return steps
+
+
+def normal_scores(values: Sequence[float], known: Sequence[float]) -> FloatArray:
+    """Of each value's rank among the sorted `known`. A tie gets the mean over the ranks that it might have had."""
+    sums = np.r_[0, ndtri((np.arange(len(known) + 1) + 0.5) / (len(known) + 1)).cumsum()]
+    rounded = np.round(values, DECIMALS)
+    first, last = np.searchsorted(known, rounded, "left"), np.searchsorted(known, rounded, "right") + 1
+    return np.asarray((sums[last] - sums[first]) / (last - first))
+
+
+def _usual_abstention(reference: Reference) -> float:
+    """The highest share that the reference makes plausible."""
+    count = reference.abstained * reference.people
+    return max(float(betaincinv(count + 1, reference.people - count + 1, 0.99)), USUAL_ABSTENTION)
