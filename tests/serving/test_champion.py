@@ -14,6 +14,7 @@ from tenuto_core.interview import Interview
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.releases import Move, add_move
 from tenuto_core.ledger.tables import predictions, served
+from tenuto_services.monitor.reading import catch_up
 from tenuto_serving.champion import Champion
 
 BODIES = {
@@ -104,4 +105,8 @@ def test_past_a_confidence_threshold_a_model_abstains_and_drift_is_still_measure
     assert [row.status for row in rows(api, predictions)] == ["scored", "scored", "abstained"]
     assert answer.keys() == {"prediction_id", "model", "status", "reasons"}
     assert answer["reasons"][0].startswith("too_uncertain")
-    assert f'tenuto_drift_answers{{model="{model}",version="3"}} 1.0' in api.get("/metrics").text
+    catch_up(released, api.backend.ledger)
+    assert (
+        f'tenuto_drift_score{{model="{model}",signal="{"sd" if "sd" in sure else "probability"}",version="3"}}'
+        in api.get("/metrics").text
+    )

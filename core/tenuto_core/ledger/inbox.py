@@ -21,7 +21,7 @@ def post_labels(connection: Connection, numbers: Sequence[int]) -> None:
 
 
 def unread_since(connection: Connection) -> float | None:
-    return connection.scalar(select(inbox.c.at).order_by(inbox.c.number).limit(1))
+    return connection.scalars(select(inbox.c.at).order_by(inbox.c.number).limit(1)).first()
 
 
 def _post_labelled(connection: Connection, which: ColumnElement[bool]) -> None:

@@ -43,7 +43,7 @@ def read_batch(workspace: Workspace, ledger: Engine, most: int = BATCH) -> bool:
         if unread_since(connection) is None:
             return False
     with monitors_turn(workspace), ledger.begin() as connection:
-        query = select(*ENTRY).select_from(inbox).outerjoin(predictions).order_by(inbox.c.number).limit(most)
+        query = select(*ENTRY).select_from(inbox).join(predictions).order_by(inbox.c.number).limit(most)
         entries, by_version = connection.execute(query).all(), defaultdict(list)
         for entry in entries:
             by_version[entry.model, entry.version].append(entry)

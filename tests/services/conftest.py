@@ -1,0 +1,8 @@
+import pytest
+
+from watched import Clinic
+
+
+@pytest.fixture
+def clinic(workspace):
+    return Clinic(workspace)
