@@ -15,10 +15,12 @@ from tenuto_features.corpus.labels import YES_OR_NO
 from tenuto_features.formats.dates import Order, date, order_of
 from tenuto_features.formats.files import File
 from tenuto_features.formats.numbers import number
-from tenuto_features.formats.tables import Table, read_table
+from tenuto_features.formats.tables import NoHeaderError, Table, read_table
 from tenuto_serving.bodies import LabelBody
 
 BATCH = 1_000  # rows to a transaction, since answers wait for each
+NEEDS = ("prediction_id", "person"), ("prediction_id", "measured_at"), ("score", "label")
+COLUMNS = "`score` or `label`, with `prediction_id` or with `person` and `measured_at`"
 
 
 @dataclass
@@ -31,9 +33,10 @@ class Labelled:
 
 def label_from_file(workspace: Workspace, path: Path, order: Order | None = None) -> Labelled:
     ledger, faults, result = open_ledger(workspace), dict[int, str](), Labelled()
-    table = read_table(File.at(path), ("prediction_id", "person"), ("score", "label"), faults=faults)
-    if not table.find("prediction_id", "measured_at"):
-        raise InputError(f"{table.name}: a `person` needs a column `measured_at`, the date of their questionnaire")
+    try:
+        table = read_table(File.at(path), *NEEDS, faults=faults)
+    except NoHeaderError:
+        raise InputError(f"{path} needs the columns {COLUMNS}") from None
     if not (table.rows or faults):
         raise InputError(f"{table.name} has no rows")
     order, latest = order or order_of(table.texts("measured_at")), dict[object, tuple[int, Label]]()

@@ -215,7 +215,6 @@ def test_status_says_it_in_words(clinic, capsys):
     clinic.traffic(40, truth=calibrated, shifts={"words": -2}, interviewed_at=START, attributes={"site": "north"})
     assert main(["-C", str(clinic.workspace.root), "status"]) == 0
     said = capsys.readouterr().out
-    print(said)
     expected = (
         "monitor is down",
         "drift: ALARM",
