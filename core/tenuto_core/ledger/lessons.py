@@ -66,7 +66,8 @@ def settle(workspace: Workspace, ledger: Engine, fates: Iterable[tuple[Lesson, s
         for lesson, fate in fates:
             same = lessons.update().filter_by(number=lesson.number, labelled_at=lesson.labelled_at, fate=NEW)
             if connection.execute(same.values(fate=fate)).rowcount:
-                moved.update({(lesson.model, NEW): -1, (lesson.model, fate): 1})
+                moved[lesson.model, NEW] -= 1
+                moved[lesson.model, fate] += 1
         _add_to_totals(connection, moved)
         for name, note in notes.items():
             write_note(connection, name, note)
