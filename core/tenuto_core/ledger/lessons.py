@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Select, exists, func, select
 
-from tenuto_core.ledger.outcomes import Outcome, outcomes
+from tenuto_core.ledger.outcomes import outcomes
 from tenuto_core.ledger.retrainings import Json, read_note, write_note
 from tenuto_core.ledger.tables import labels, lessons, live, predictions, shadow_answers
 from tenuto_core.workspace import Workspace
@@ -29,6 +30,7 @@ class Lesson:
     score: int | None
     label: int
     scale: str
+    interviewed_at: float
     labelled_at: float
     person: str | None
     attributes: Json
@@ -89,9 +91,10 @@ def latest_lessons(connection: Connection, model: str, version: int, most: int) 
     return _read(connection, query.order_by(lessons.c.number.desc()).limit(most))
 
 
-def has_new(connection: Connection, model: str, least: int, answered_from: float, labelled_by: float) -> bool:
+def has_new(connection: Connection, model: str, least: int, since: float = 0, labelled_by: float = inf) -> bool:
+    """Whether there are this many, of interviews that were held `since`."""
     query = select(lessons.c.number).filter_by(fate=NEW, model=model)
-    query = query.where(lessons.c.answered_at >= answered_from, lessons.c.labelled_at <= labelled_by)
+    query = query.where(lessons.c.interviewed_at >= since, lessons.c.labelled_at <= labelled_by)
     return connection.scalar(query.offset(least - 1).limit(1)) is not None
 
 
@@ -115,28 +118,21 @@ def _writing(workspace: Workspace, ledger: Engine) -> Iterator[Connection]:
 def _learn(connection: Connection, which: ColumnElement[bool]) -> None:
     """A label that is repeated changes nothing, and one that is corrected is new again."""
     found, moved, rows = outcomes(connection, which), Counter[tuple[str, str]](), []
-    answers = select(
-        *predictions.c["number", "id", "model", "at", "retained"], *lessons.c["fate", "score", "label", "scale"]
-    )
+    asked = predictions.c["number", "id", "model", "at", "interviewed_at", "retained"]
+    answers = select(*asked, *lessons.c["fate", "score", "label", "scale"])
     for row in connection.execute(answers.outerjoin(lessons).where(which, predictions.c.monitored)).all():
         outcome = found.get(row.id)
         if outcome is None or (row.score, row.label, row.scale) == (outcome.score, outcome.label, outcome.scale):
             continue
-        fate, at = _first_fate(row.model, row.retained, outcome), time.time() if row.fate else outcome.first_at
+        fate, at = NEW if row.retained else NOT_RETAINED, time.time() if row.fate else outcome.first_at
         moved[row.model, fate] += 1
         moved.subtract([(row.model, row.fate)] if row.fate else [])
         given = {"score": outcome.score, "label": outcome.label, "scale": outcome.scale, "labelled_at": max(at, row.at)}
-        rows.append({"number": row.number, "model": row.model, "fate": fate, "answered_at": row.at, **given})
+        rows.append({"number": row.number, "model": row.model, "fate": fate, "interviewed_at": row.interviewed_at} | given)
     if rows:
         connection.execute(lessons.delete().where(lessons.c.number.in_([row["number"] for row in rows])))
         connection.execute(lessons.insert(), rows)
         _add_to_totals(connection, moved)
-
-
-def _first_fate(model: str, retained: str | None, outcome: Outcome) -> str:
-    if not retained:
-        return NOT_RETAINED
-    return "no_score" if model == "severity" and outcome.score is None else NEW
 
 
 def _add_to_totals(connection: Connection, moved: Mapping[tuple[str, str], int]) -> None:
@@ -147,7 +143,7 @@ def _add_to_totals(connection: Connection, moved: Mapping[tuple[str, str], int])
 
 
 def _lessons() -> Select[*tuple[Any, ...]]:
-    own = lessons.c["number", "model", "score", "label", "scale", "labelled_at"]
+    own = lessons.c["number", "model", "score", "label", "scale", "interviewed_at", "labelled_at"]
     answers = predictions.c["person", "attributes", "retained", "signals", "status", "answer", "withheld"]
     return select(*own, *answers).select_from(lessons.join(predictions))
 

@@ -10,7 +10,6 @@ from tenuto_core.workspace import Workspace
 Json = dict[str, Any]
 LEFT_OUT = {
     "not_in_sources": "wait for `traffic` to be added to {model}.sources in params.yaml",
-    "no_score": "have no score",
     "no_words": "have no words of the participant",
     "other_scale": "are on another scale",
     "other_voice": "have no voice from the corpus's extractor",

@@ -21,7 +21,7 @@ from tenuto_core.versioning import BUSY
 from tenuto_core.workspace import Workspace
 from tenuto_services.monitor.reading import catch_up
 from tenuto_services.scheduler.state import count_labels, described
-from tenuto_services.scheduler.triggers import LOCK, Memory, Task, Trial, due, standing_alarms
+from tenuto_services.scheduler.triggers import LOCK, Memory, Task, Trial, due, recalibration
 from tenuto_training.release.promotion import gate_unattended
 from tenuto_training.release.shadow import shadow
 from tenuto_training.release.state import Release
@@ -35,14 +35,13 @@ def retrain(workspace: Workspace, asked: bool = True, recalibrate: str | None = 
     """Do what is due, or only recalibrate this model. Gives the run, or None if there was nothing to do."""
     ledger = open_ledger(workspace)
     with workspace.lock(LOCK, "a retraining is already running in this workspace: see `tenuto status`", wait=2):
-        catch_up(workspace, ledger)
-        count_labels(workspace, ledger)
+        if asked:  # the services have done so otherwise, and requests would wait for a process that is starved
+            catch_up(workspace, ledger)
+            count_labels(workspace, ledger)
         with ledger.begin() as connection:
             tasks = due(connection, workspace.settings, time.time(), asked)
             if recalibrate:
-                alarms = {n: a for n, a in standing_alarms(connection, recalibrate).items() if a.kind == "calibration"}
-                since = min((alarm.began for alarm in alarms.values()), default=0)
-                tasks = [Task(recalibrate, "recalibrate", "manual", list(alarms), since)]
+                tasks = [recalibration(connection, recalibrate, time.time(), asked)]
             killed = retrainings.unfinished_run(connection)
             if killed and not (tasks and (asked or killed.attempts < MAX_ATTEMPTS)):
                 cause = f"it was killed {MAX_ATTEMPTS} times, perhaps for lack of memory"
@@ -88,11 +87,13 @@ class Work:
             new = lessons.new_lessons(connection, self.task.model)
         lessons.settle(self.workspace, self.ledger, fates := gather(self.workspace, new))
         taken = [lesson for lesson, fate in fates if fate == NEW]
-        if len(taken) < (self.workspace.settings.retraining.min_labels if self.task.trigger == "alarm" else 1):
+        shifted = sum(lesson.interviewed_at >= self.task.since for lesson in taken)
+        answers = self.task.answers if shifted >= self.workspace.settings.retraining.min_labels else {}
+        if not (answers if self.task.trigger == "alarm" else taken):
             return {"outcome": NOTHING, "cause": f"{len(taken)} of {len(new)} new labels can be trained on"}
         [trained] = train(self.workspace, [self.task.model])
         release = Release.open(self.workspace, self.task.model)
-        return {"labels": len(taken)} | self._release(release, trained["version"], taken)
+        return {"labels": len(taken)} | self._release(release, trained["version"], answers, taken)
 
     def _recalibrate(self) -> Json:
         from tenuto_training.release.recalibrated import recalibrate
@@ -105,12 +106,12 @@ class Work:
                 labelled = lessons.fates_of(connection, self.task.model).total()
             self._remember(replace(self._memory(), labels_needed=labelled + MORE_LABELS))
             return {"outcome": NOTHING, "cause": str(error)}
-        return self._release(release, version)
+        return self._release(release, version, self.task.answers)
 
-    def _release(self, release: Release, version: int, taken: Sequence[Lesson] = ()) -> Json:
+    def _release(self, release: Release, version: int, answers: dict[str, float], taken: Sequence[Lesson] = ()) -> Json:
         """A version that has served or been gated before is not new, and gets no second trial from here."""
         memory, model = self._memory(), self.task.model
-        memory = replace(memory, answered=sorted({*memory.answered, *self.task.alarms}))
+        memory = replace(memory, answered=memory.answered | answers)
         if release.has_served(version) or any(run["version"] == version for run in gates_of(self.ledger, model)):
             self._remember(memory, taken)
             return {"version": version, "outcome": NOTHING, "cause": f"the result is version {version} again"}

@@ -1,8 +1,8 @@
 """What is due. It follows from what the ledger holds now, so a trigger cannot be lost, queued or counted twice."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal, Self
 
 from cronsim import CronSim
@@ -13,7 +13,7 @@ from tenuto_core.ledger.releases import champion_of, shadows_of
 from tenuto_core.ledger.retrainings import Json, latest_failures, read_note
 from tenuto_core.prediction import MODELS
 from tenuto_core.settings import Settings
-from tenuto_services.monitor.cusum import Alarm
+from tenuto_services.monitor.cusum import Alarm, Kind
 from tenuto_services.monitor.health import live_health
 from tenuto_services.scheduler.state import takes_traffic
 
@@ -26,8 +26,8 @@ class Task:
     model: str
     action: Literal["train", "recalibrate", "gate"]
     trigger: Literal["manual", "alarm", "labels", "cron", "shadow"]
-    alarms: Sequence[str] = ()  # that it answers
-    since: float = 0  # when the first of them began
+    answers: dict[str, float] = field(default_factory=dict)  # what it adds to `Memory.answered`
+    since: float = 0  # when the shift that it is to learn began
 
     @property
     def step(self) -> Json:
@@ -49,7 +49,7 @@ class Trial:
 class Memory:
     """Of one model."""
 
-    answered: list[str] = field(default_factory=list)  # alarms that have had their run
+    answered: dict[str, float] = field(default_factory=dict)  # by version and kind: alarms begun by then had their run
     trial: Trial | None = None
     labels_needed: int = 0  # before a recalibration that had too few is tried again
 
@@ -65,6 +65,38 @@ class Memory:
         return asdict(self)
 
 
+@dataclass(frozen=True)
+class Alarms:
+    """One shift raises several, one after another. So a run answers all of a kind that began before it."""
+
+    version: int | None
+    each: list[Alarm]
+
+    @classmethod
+    def standing(cls, connection: Connection, model: str) -> "Alarms":
+        """Those of the champion that nobody has acknowledged."""
+        health, champion = live_health(connection).get(model), champion_of(connection, model)
+        raised = health.alarms if health and health.version == champion else []
+        return cls(champion, [alarm for alarm in raised if not alarm.acknowledged])
+
+    @property
+    def began(self) -> float:
+        return min((alarm.began for alarm in self.each), default=0)
+
+    def only(self, kind: Kind) -> "Alarms":
+        return Alarms(self.version, [alarm for alarm in self.each if alarm.kind == kind])
+
+    def unanswered(self, memory: Memory) -> "Alarms":
+        return Alarms(self.version, [a for a in self.each if a.began > memory.answered.get(self._name(a), 0)])
+
+    def answers(self, now: float) -> dict[str, float]:
+        """An interview may be dated in the future."""
+        return {self._name(a): max(now, a.began) for a in sorted(self.each, key=lambda alarm: alarm.began)}
+
+    def _name(self, alarm: Alarm) -> str:
+        return f"{self.version} {alarm.kind}"
+
+
 def due(connection: Connection, settings: Settings, now: float, asked: bool = False) -> list[Task]:
     """At most one task a model. When `asked`, one new label is enough, and a failure is no reason to wait."""
     if not asked and now < retry_at(connection):
@@ -78,37 +110,34 @@ def retry_at(connection: Connection) -> float:
     return (failures[0].ended_at or 0) + 3600 * RETRY_HOURS[len(failures) - 1] if failures else 0
 
 
-def standing_alarms(connection: Connection, model: str) -> dict[str, Alarm]:
-    """Those of the champion that nobody has acknowledged, by a name that does not change while they stand."""
-    health = live_health(connection).get(model)
-    if not health or health.version != champion_of(connection, model):
-        return {}
-    return {f"{health.version} {a.kind} {a.signal} {a.direction}": a for a in health.alarms if not a.acknowledged}
+def recalibration(connection: Connection, model: str, now: float, asked: bool) -> Task:
+    alarms = Alarms.standing(connection, model).only("calibration")
+    return Task(model, "recalibrate", "manual" if asked else "alarm", alarms.answers(now), alarms.began)
 
 
 def _task(connection: Connection, settings: Settings, model: str, now: float, asked: bool) -> Task | None:
     rules, memory, fates = settings.retraining, Memory.of(connection, model), fates_of(connection, model)
-    alarms = standing_alarms(connection, model) if rules.on_alarm else {}
-    unanswered = [alarm for name, alarm in alarms.items() if name not in memory.answered]
-    recalibrates = rules.recalibrate and all(alarm.kind == "calibration" for alarm in alarms.values())
+    alarms, trial = Alarms.standing(connection, model), memory.trial
+    unanswered = alarms.unanswered(memory)
+    alarmed, recalibrates = rules.on_alarm and unanswered.each, rules.recalibrate and not alarms.only("drift").each
+    teaches = fates[NEW] and takes_traffic(settings, model)
+    # Labels from before a shift teach nothing about it, and must not use up its one run.
+    since = unanswered.only("drift").began
+    ripe = teaches and alarmed and has_new(connection, model, rules.min_labels, since)
+    train = partial(Task, model, "train", answers=alarms.answers(now) if ripe else {}, since=since)
 
-    if fates[NEW] and takes_traffic(settings, model):
-        # Labels from before a shift teach nothing about it, and must not use up its one run.
-        starts = [alarm.began if alarm.kind == "drift" else 0 for alarm in unanswered]
-        ripe = bool(starts) and has_new(connection, model, rules.min_labels, min(starts), now)
-        answers = list(alarms) if ripe else []
-        if asked:
-            return Task(model, "train", "manual", answers)
-        if rules.new_labels and fates[NEW] >= rules.new_labels:
-            return Task(model, "train", "labels", answers)
-        if rules.cron and has_new(connection, model, 1, 0, _last_time(rules.cron, now)):
-            return Task(model, "train", "cron", answers)
-        if ripe and not recalibrates:
-            return Task(model, "train", "alarm", answers)
-    if unanswered and recalibrates and fates.total() >= max(rules.min_labels, memory.labels_needed):
-        return Task(model, "recalibrate", "alarm", list(alarms), min(alarm.began for alarm in alarms.values()))
-    if (trial := memory.trial) and labelled_pairs(connection, model, trial.version, trial.after) >= trial.pairs_needed:
-        return Task(model, "gate", "shadow")
+    if teaches and asked:
+        return train("manual")
+    if trial and labelled_pairs(connection, model, trial.version, trial.after) >= trial.pairs_needed:
+        return Task(model, "gate", "shadow")  # before a new challenger takes its place, and its evidence is lost
+    if teaches and rules.new_labels and fates[NEW] >= rules.new_labels:
+        return train("labels")
+    if teaches and rules.cron and has_new(connection, model, 1, labelled_by=_last_time(rules.cron, now)):
+        return train("cron")
+    if ripe and not recalibrates:
+        return train("alarm")
+    if alarmed and recalibrates and fates.total() >= max(rules.min_labels, memory.labels_needed):
+        return recalibration(connection, model, now, asked=False)
     return None
 
 

@@ -31,7 +31,7 @@ ROUNDING = 1e-6  # between two scorings of one interview
 
 
 def recalibrate(release: Release, since: float = 0) -> int:
-    """Register the challenger, on people labelled `since` or else on enough of the latest. Gives its version."""
+    """Register the challenger, on people interviewed `since` or else on enough of the latest. Gives its version."""
     workspace, model, least = release.workspace, release.model, release.workspace.settings.retraining.min_labels
     if not (champion := release.champion):
         raise CannotTrainError(f"{model} has no champion to recalibrate")
@@ -45,9 +45,9 @@ def recalibrate(release: Release, since: float = 0) -> int:
             f"recalibrating needs labels on {model} version {champion}'s answers for {least} people "
             f"who are not in the corpus, and there are {len(strangers)}"
         )
-    fitted = [each for rank, each in enumerate(strangers) if rank < least or each.labelled_at >= since]
+    fitted = [each for rank, each in enumerate(strangers) if rank < least or each.interviewed_at >= since]
     forecasts = np.array([_forecast(each) for each in fitted])
-    line = Recalibration.fit(forecasts, np.array([_target(each, people) for each in fitted]))
+    line = Recalibration.fit(forecasts, np.array([_target(each, bundle) for each in fitted]))
     origin = {"recalibrated": {"version": champion, "people": len(fitted)}}
     bundle = replace(recalibrated(bundle, line, forecasts), lineage=bundle.lineage | origin)
     with workspace.scratch("recalibrate") as folder:
@@ -80,7 +80,7 @@ def _strangers(answers: Sequence[Lesson], people: People, bundle: Bundle) -> Ite
 
     An input that was not retained is known again by its signals.
     """
-    usable = [a for a in answers if a.numbers and a.scale == bundle.scale and _target(a, people) is not None]
+    usable = [a for a in answers if a.numbers and a.scale == bundle.scale]
     names, seen = {record.name for record in people.stored}, _signals_of_corpus(people, bundle) if usable else []
     for answer in usable:
         again = bool(seen) and np.isclose(seen, _row(answer.signals), rtol=ROUNDING, atol=ROUNDING).all(1).any()
@@ -108,5 +108,6 @@ def _forecast(answer: Lesson) -> list[float]:
     return numbers.get("probabilities") or [1 - numbers["probability"], numbers["probability"]]
 
 
-def _target(answer: Lesson, people: People) -> int | None:
-    return people.task.target(Labels(score=answer.score, label=answer.label))
+def _target(answer: Lesson, bundle: Bundle) -> int:
+    """An index into its forecast."""
+    return answer.label if bundle.model == "risk" else (answer.score or 0) - Scale.parse(bundle.scale).low

@@ -197,9 +197,9 @@ def upgrade() -> None:
         Column("score", Integer),
         Column("label", Integer, nullable=False),
         Column("scale", String, nullable=False),
-        Column("answered_at", Double, nullable=False),
+        Column("interviewed_at", Double, nullable=False),
         Column("labelled_at", Double, nullable=False),
-        Index("ix_lessons_fate", "fate", "model", "answered_at", "labelled_at"),
+        Index("ix_lessons_fate", "fate", "model", "interviewed_at", "labelled_at"),
     )
     op.create_table(
         "retrainings",
