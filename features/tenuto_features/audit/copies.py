@@ -41,7 +41,7 @@ def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
         yield from _findings(group, _severity(vetted), "the same words or voice", outcome, sent if vetted else sent[1:])
     partly = [pair for pair, shared in alike.items() if shared >= PASSAGE and pair not in copies]
     for group in _groups(((a, b) for a, b in partly if members[a][1].person != members[b][1].person), members):
-        kept = max(group, key=lambda member: (bool(member[0].models), member[1].labels.split == "test"))
+        kept = max(group, key=lambda m: (bool(m[0].models), m[1].labels.split == "test", m[1].source != TRAFFIC))
         leaks = [record for cohort, record in group if record is not kept[1] and _severity(group) == "error"]
         outcome = f"they may be one person, so only {kept[1].id} is used" if leaks else "they may be one person"
         yield from _findings(group, "warning", "many of the same words", outcome, leaks)

@@ -55,6 +55,6 @@ def split_leaks(cohort: Cohort) -> Iterator[Finding]:
 def across(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
     """A corpus may name a person's split after traffic has drawn them another, or two sources may share a name."""
     records = [record for cohort in cohorts for record in cohort.records]
-    sides = {(r.name, r.labels.split == "test") for r in records if r.source != TRAFFIC}
-    if ids := [r.id for r in records if r.source == TRAFFIC and (r.name, r.labels.split != "test") in sides]:
+    sides = {(loosely(r.name), r.labels.split == "test") for r in records if r.source != TRAFFIC}
+    if ids := [r.id for r in records if r.source == TRAFFIC and (loosely(r.name), r.labels.split != "test") in sides]:
         yield Finding("split_leak", "error", ids, "another source has their person on the other side", TRAFFIC)

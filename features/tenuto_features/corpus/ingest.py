@@ -12,6 +12,7 @@ from tenuto_core.workspace import Workspace
 from tenuto_features.audit import audit
 from tenuto_features.corpus import store
 from tenuto_features.corpus.finding import SEVERITIES, Finding
+from tenuto_features.corpus.labels import loosely
 from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import AUDIO
@@ -89,11 +90,11 @@ def add_corpus(workspace: Workspace, corpus: Corpus, name: str, **terms: str | N
 
 def _recognised(records: Sequence[Record], stored: Sequence[Record], others: Sequence[Record]) -> list[Record]:
     """Traffic's people may be any source's. One who is new here, and known among `others`, brings their split."""
-    here, elsewhere = {r.name: r.home for r in stored}, {r.name: r for r in others}
+    here, elsewhere = {r.name: r.home for r in stored}, {loosely(r.name): r for r in others}
     given = {record.name for record in records if record.labels.split}
 
     def recognised(record: Record) -> Record:
-        if record.name in here or not (known := elsewhere.get(record.name)):
+        if record.name in here or not (known := elsewhere.get(loosely(record.name))):
             return replace(record, home=here.get(record.name))
         labels = record.labels if record.name in given else replace(record.labels, split=known.labels.split)
         return replace(record, home=known.home or known.source, labels=labels)
@@ -103,10 +104,14 @@ def _recognised(records: Sequence[Record], stored: Sequence[Record], others: Seq
 
 def _with_splits(records: Sequence[Record], stored: Sequence[Record]) -> list[Record]:
     """Where no split is given, a person keeps the one they have. New people are dealt out in order of their label."""
-    splits = {record.person: record.labels.split for record in (*stored, *records) if record.labels.split}
+
+    def who(record: Record) -> str:
+        return loosely(record.name) if record.source == TRAFFIC else record.person  # nobody vets its spelling
+
+    splits = {who(record): record.labels.split for record in (*stored, *records) if record.labels.split}
     for record in sorted(records, key=lambda r: (r.labels.score or 0, r.labels.label or 0, r.key)):
-        splits.setdefault(record.person, DRAWN_SPLITS[len(splits) % len(DRAWN_SPLITS)])
-    return [replace(r, labels=replace(r.labels, split=r.labels.split or splits[r.person])) for r in records]
+        splits.setdefault(who(record), DRAWN_SPLITS[len(splits) % len(DRAWN_SPLITS)])
+    return [replace(r, labels=replace(r.labels, split=r.labels.split or splits[who(r)])) for r in records]
 
 
 def _move_in(record: Record, staged: Path, stored: Path) -> None:

@@ -67,13 +67,17 @@ class Harvest:
         holders = {m: held for m, digest in hashes.items() if (held := self._holders.get(digest)) and held.id != name}
         if first := holders.get(lesson.model):
             return self._repeat(first, lesson)
+        for other in holders.values():  # its other half is stored, which says whose it is, and so on which side
+            if lesson.person not in (None, other.name):
+                return "repeated", None
+            lesson = replace(lesson, person=other.name)
         self.interviews[name] = replace(
             interview,
             utterances=() if "severity" in holders else interview.utterances,
             acoustics=None if "risk" in holders else interview.acoustics,
         )
         for digest in hashes.values():
-            self._holders.setdefault(digest, Record(TRAFFIC, Interview(name), Labels()))
+            self._holders.setdefault(digest, Record(TRAFFIC, Interview(name), Labels(lesson.person)))
         return self._label(name, lesson)
 
     def _repeat(self, first: Record, lesson: Lesson) -> tuple[str, str | None]:

@@ -11,6 +11,7 @@ from tenuto_core.errors import InputError, TenutoError
 from tenuto_core.ledger.gates import add_gate, gates_of, shadowed
 from tenuto_core.ledger.trained import Person, people_trained_on
 from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.labels import loosely
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.store import Record
 from tenuto_features.voice import EXTRACTOR
@@ -59,7 +60,7 @@ def judge(
     pairs = list(scored_pairs(task, unseen, bundle, rival))
     failures = []
     if champion and not data:
-        taken = {name for _, name in trained | set(map(person_of, unseen))} | people.input_hashes()
+        taken = {loosely(name) for _, name in trained | set(map(person_of, unseen))} | people.input_hashes()
         seen = shadowed(release.ledger, model, version, champion)
         pairs, failures = pairs + shadow_pairs(task, seen, taken, people.left_out), [each.failed for each in seen]
     if champion:

@@ -14,7 +14,7 @@ from tenuto_core.interview import Interview
 from tenuto_core.ledger.gates import Shadowed
 from tenuto_core.prediction import Prediction
 from tenuto_core.process import counted
-from tenuto_features.corpus.labels import Labels
+from tenuto_features.corpus.labels import Labels, loosely
 from tenuto_features.corpus.store import Record
 from tenuto_training.bundle import Bundle
 from tenuto_training.release.losses import Task
@@ -56,7 +56,7 @@ def scored_pairs(task: Task, records: Sequence[Record], challenger: Bundle, cham
 
 
 def shadow_pairs(task: Task, shadowed: Sequence[Shadowed], taken: Collection[str], counts: Counter[str]) -> list[Pair]:
-    """Without the names and input hashes that are `taken`. An input that is sent again is the same person's."""
+    """Without the loose names and input hashes that are `taken`. An input that is sent again is the same person's."""
     pairs, whose = [], dict[str, str]()
     for each in shadowed:
         target = task.target(Labels(score=each.outcome.score, label=each.outcome.label)) if each.outcome else None
@@ -64,7 +64,7 @@ def shadow_pairs(task: Task, shadowed: Sequence[Shadowed], taken: Collection[str
             counts["shadow_failed"] += 1
         elif target is None:
             counts["shadow_unlabelled"] += 1
-        elif each.person in taken or each.input_hash in taken:
+        elif (each.person and loosely(each.person) in taken) or each.input_hash in taken:
             counts["shadow_known_person"] += 1
         else:
             new, old = _forecasts(task, each.shadow, each.served)

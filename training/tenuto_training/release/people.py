@@ -21,7 +21,7 @@ from tenuto_core.workspace import Workspace
 from tenuto_features.audit import copies, labels
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.heard import read_corpus, read_voice
-from tenuto_features.corpus.labels import Labels
+from tenuto_features.corpus.labels import Labels, loosely
 from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import VOICE, Recording
@@ -91,10 +91,13 @@ class People:
 
         Another source's ids mean nothing here, but a `person` that it gives may be one of ours.
         """
-        names = {name for _, name in trained}
+        names = {loosely(name) for _, name in trained}
+        sent = {loosely(name) for source, name in trained if source == TRAFFIC}
 
         def named(r: Record) -> bool:
-            return r.labels.person in names or bool({person_of(r), (r.source, r.id), (TRAFFIC, r.name)} & trained)
+            if loosely(r.name) in (names if r.labels.person else sent):
+                return True
+            return bool({person_of(r), (r.source, r.id)} & trained)
 
         terms = {**self.terms, OUTSIDE: outside} if outside else self.terms
         fresh, learned = [r for r in records if not named(r)], [self._with_voice(r) for r in self.stored if named(r)]

@@ -14,7 +14,7 @@ from tenuto_core.ledger.trained import last_version, record_trained_on
 from tenuto_core.process import counted
 from tenuto_core.reference import Signals
 from tenuto_core.scale import Scale
-from tenuto_features.corpus.labels import Labels
+from tenuto_features.corpus.labels import loosely
 from tenuto_features.corpus.sources import TRAFFIC
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import CARD, model_card
@@ -54,7 +54,9 @@ def recalibrate(release: Release, since: float = 0) -> int:
         bundle.save(folder)
         (folder / CARD).write_text(model_card(bundle), encoding="utf-8")
         version, _ = release.registry.register(folder, last_version(release.ledger, model))
-    names = {(TRAFFIC, name) for each in fitted if (name := each.person or each.retained)}
+    rows = [_row(each.signals) for each in fitted]
+    sendings = [each for each in answers if each.numbers and _among(each, rows)]  # the corpus may get any one of them
+    names = {(TRAFFIC, name) for each in sendings if (name := each.person or each.retained)}
     record_trained_on(release.ledger, model, version.version, names | trained_on(release, champion, people.known()))
     return version.version
 
@@ -81,13 +83,17 @@ def _strangers(answers: Sequence[Lesson], people: People, bundle: Bundle) -> Ite
     An input that was not retained is known again by its signals.
     """
     usable = [a for a in answers if a.numbers and a.scale == bundle.scale]
-    names, seen = {record.name for record in people.stored}, _signals_of_corpus(people, bundle) if usable else []
+    names, seen = {loosely(r.name) for r in people.stored}, _signals_of_corpus(people, bundle) if usable else []
     for answer in usable:
-        again = bool(seen) and np.isclose(seen, _row(answer.signals), rtol=ROUNDING, atol=ROUNDING).all(1).any()
-        if not again and answer.person not in names:
-            names |= {answer.person} if answer.person else set()
+        person = {loosely(answer.person)} if answer.person else set()
+        if names.isdisjoint(person) and not _among(answer, seen):
+            names |= person
             seen.append(_row(answer.signals))
             yield answer
+
+
+def _among(answer: Lesson, rows: list[list[float]]) -> bool:
+    return bool(rows and np.isclose(rows, _row(answer.signals), rtol=ROUNDING, atol=ROUNDING).all(1).any())
 
 
 def _signals_of_corpus(people: People, bundle: Bundle) -> list[list[float]]:
