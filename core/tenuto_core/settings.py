@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -160,16 +161,20 @@ class MonitorSettings(Section):
     min_subgroup: Annotated[int, Field(ge=10)]
 
 
-def _cron(expression: str) -> str:
+def _cron(expression: object) -> object:
+    """A sixth field would be read as seconds, and shift the meaning of the rest."""
+    advice = 'give five fields in quotes, as in "0 2 * * 0"'
+    if not isinstance(expression, str) or len(expression.split()) != 5:
+        raise ValueError(advice)
     try:
         CronSim(expression, datetime.now(UTC))
     except CronSimError as error:
-        raise ValueError(f'{str(error).lower()}: give five fields in quotes, as in "0 2 * * 0"') from None
+        raise ValueError(f"{str(error).lower()}: {advice}") from None
     return expression
 
 
 class RetrainingSettings(Section):
-    cron: Annotated[str, AfterValidator(_cron)] | None
+    cron: Annotated[str, BeforeValidator(_cron)] | None
     on_alarm: StrictBool
     min_labels: Annotated[int, Field(ge=10, le=1000)]
     new_labels: PositiveInt | None

@@ -128,7 +128,9 @@ def _learn(connection: Connection, which: ColumnElement[bool]) -> None:
         moved[row.model, fate] += 1
         moved.subtract([(row.model, row.fate)] if row.fate else [])
         given = {"score": outcome.score, "label": outcome.label, "scale": outcome.scale, "labelled_at": max(at, row.at)}
-        rows.append({"number": row.number, "model": row.model, "fate": fate, "interviewed_at": row.interviewed_at} | given)
+        rows.append(
+            {"number": row.number, "model": row.model, "fate": fate, "interviewed_at": row.interviewed_at} | given
+        )
     if rows:
         connection.execute(lessons.delete().where(lessons.c.number.in_([row["number"] for row in rows])))
         connection.execute(lessons.insert(), rows)
