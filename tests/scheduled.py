@@ -2,13 +2,19 @@
 
 import shutil
 import time
+from collections import Counter
 from dataclasses import replace
+
+from sqlalchemy import select
 
 from clinics import voice_request, voices, write_voices
 from hosted import host
 from planted import configure
 from tenuto_core import versioning
+from tenuto_core.hashing import folder_hash
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.lessons import fates_of
+from tenuto_core.ledger.tables import lessons
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.reading import Reading
@@ -34,9 +40,10 @@ def train_in_this_process(monkeypatch):
 
     def tracked(workspace, model, examples, trainer):
         bundle, held_out = trainer(sweep_here)
-        lineage = {"run_id": "from-another-store", "data_hash": versioning.raw_data_hash(workspace)}
+        lineage = {"run_id": "from-another-store", "data_hash": folder_hash(workspace.data("raw"), "*.json")}
         return replace(bundle, lineage=lineage), held_out
 
+    monkeypatch.setattr(versioning, "commit_raw_data", lambda *_: None)
     monkeypatch.setattr(pipeline, "reproduce", reproduce)
     monkeypatch.setattr(models, "_tracked", tracked)
 
@@ -89,6 +96,8 @@ class Ward:
     def counts(self, model="risk"):
         self.poll()
         with self.ledger.connect() as connection:
+            rows = connection.scalars(select(lessons.c.fate).filter_by(model=model))
+            assert fates_of(connection, model) == Counter(rows)  # the running totals
             return retraining_state(connection)["models"][model]
 
     def metric(self, series):

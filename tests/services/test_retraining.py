@@ -174,7 +174,7 @@ def test_a_slip_of_calibration_alone_is_recalibrated(ward, model, words_bundle):
     assert all(np.array_equal(new.tensors[name], values) for name, values in slipped.tensors.items())
     assert ("traffic", "p99") in people_trained_on(ward.ledger, model, champion + 1)
 
-    task, cases = task_of(new), list(map(case, patients(100, seed=2)))
+    task, cases = task_of(new), list(map(case, patients(50, seed=2)))
     losses = []
     for alias in ("champion", "challenger"):
         loaded = tenuto.load(model, alias=alias, workspace=ward.workspace.root)

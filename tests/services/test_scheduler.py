@@ -12,7 +12,6 @@ import pytest
 from clinics import voices
 from running import TENUTO, tenuto
 from tenuto.cli.retraining import retraining_in_words
-from tenuto_core import versioning
 from tenuto_core.errors import TenutoError
 from tenuto_core.interview import Acoustics, Interview
 from tenuto_core.ledger.releases import record_shadow, shadows_of
@@ -40,13 +39,12 @@ def shadowing(ward):
 
 def test_with_nothing_new_nothing_runs(ward):
     ward.set(cron='"* * * * *"', new_labels=1)
-    before = versioning.raw_data_hash(ward.workspace)
     ward.send(voices(30, seed=1, moved=True), labelled=False)
     ward.send(voices(3, seed=2), monitored=False)
     assert ward.metric('alarm{kind="drift",model="risk"}') == 1
     assert (ward.due(later=DAY), ward.run()) == ([], None)
     assert tenuto("-C", ward.workspace.root, "retrain").items() >= {"outcome": "nothing", "run": None}.items()
-    assert versioning.raw_data_hash(ward.workspace) == before
+    assert ward.stored() == []
 
 
 def test_missed_times_of_the_cron_give_one_run(ward, monkeypatch):
@@ -60,10 +58,10 @@ def test_missed_times_of_the_cron_give_one_run(ward, monkeypatch):
 
 
 def test_enough_labels_start_a_run_that_by_default_promotes_nothing(ward):
-    ward.set(new_labels=100, on_alarm="false")
-    people = voices(100, seed=2, moved=True)
+    ward.set(on_alarm="false")
+    people = voices(200, seed=2, moved=True)
     ward.send(people[:-1])
-    assert (ward.due(), ward.metric('new_labels{model="risk"}')) == ([], 99)
+    assert (ward.due(), ward.metric('new_labels{model="risk"}')) == ([], 199)
     ward.send(people[-1:])
     assert steps(ward.run()) == [("train", "labels", "passed")]
     assert (ward.champion(), shadowing(ward), ward.due(later=DAY)) == (1, 2, [])
