@@ -13,6 +13,7 @@ from planted import configure
 from tenuto_core import versioning
 from tenuto_core.hashing import folder_hash
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.labels import Label, add_label
 from tenuto_core.ledger.lessons import fates_of
 from tenuto_core.ledger.tables import lessons
 from tenuto_core.workspace import Workspace
@@ -70,11 +71,11 @@ class Ward:
 
     def send(self, people, names=None, labelled=True, **fields):
         """Voices to `risk`. Gives the ids of the answers."""
-        ids = []
-        for (label, rows), name in zip(people, names or [None] * len(people), strict=True):
-            ids.append(self.post("risk", **voice_request(rows, person=name, **fields))["prediction_id"])
-            if labelled:
-                self.post("labels", prediction_id=ids[-1], label=label)
+        named = zip(people, names or [None] * len(people), strict=True)
+        ids = [self.post("risk", **voice_request(rows, person=n, **fields))["prediction_id"] for (_, rows), n in named]
+        with self.ledger.begin() as connection:
+            for name, (label, _) in zip(ids, people, strict=True) if labelled else ():
+                add_label(connection, Label(label=label, prediction_id=name), self.workspace.settings.scale)
         return ids
 
     def poll(self):
