@@ -1,6 +1,11 @@
 # Scrapes `tenuto up` on its default port: prometheus --config.file infra/prometheus.yml
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
 scrape_configs:
   - job_name: tenuto
-    scrape_interval: 15s
     static_configs:
       - targets: ["127.0.0.1:8000"]

@@ -2,22 +2,21 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
 from functools import partial
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 
 from planted import write
 from running import TENUTO, client, eventually, serving, tenuto, text_body, voice_body
+from scraping import INFRA, needs_prometheus, prometheus
 from tenuto import load, read_interview
 from tenuto_features.text.backends import load_encoder
-from tenuto_services.supervisor import ask, free_port
+from tenuto_services.supervisor import ask
 
 CHECKOUT = Path(__file__).parents[2]
 WATCH = """
@@ -134,33 +133,29 @@ def test_mlflows_own_server_shows_the_champions(demo):
     assert ask(url).json()["model_version"]["version"] == "1"
 
 
-@pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is not installed")
-def test_prometheus_scrapes_it(demo, tmp_path):
-    subprocess.run(["promtool", "check", "metrics"], input=ask(demo["metrics"]).content, check=True)
-    config = (CHECKOUT / "infra" / "prometheus.yml").read_text()
-    (tmp_path / "prometheus.yml").write_text(
-        config.replace("8000", str(httpx.URL(demo["api"]).port)).replace("15s", "1s")
-    )
-    address = f"127.0.0.1:{free_port(0)}"
-    command = [
-        "prometheus",
-        "--config.file=prometheus.yml",
-        "--storage.tsdb.path=data",
-        f"--web.listen-address={address}",
-    ]
+@needs_prometheus
+def test_prometheus_scrapes_it_fires_an_alert_and_answers_the_dashboard(demo, tmp_path):
+    with prometheus(demo["api"], tmp_path) as query, client(demo["api"], demo["key"]) as api:
+        assert [each["number"] for each in eventually(lambda: query("tenuto_model_version"))] == [1, 1]
+        assert query('tenuto_interval_coverage_ratio{level="0.9"} > 0.75')
+        assert query("max(abs(tenuto_drift_score)) < 0.75")
+        assert query("sum(tenuto_request_duration_seconds_count) >= 72")
+        assert len(query('tenuto_monitor_state{state="quiet"} == 1')) == 4
 
-    def query(expression):
-        response = ask(f"http://{address}/api/v1/query?query={expression}")
-        return response and response.is_success and [float(r["value"][1]) for r in response.json()["data"]["result"]]
+        for stop in range(30):
+            api.post(
+                "/v1/severity", json={"utterances": [{"text": f"The train to the coast calls at stop {stop}."}] * 9}
+            )
+        [alert] = eventually(lambda: query('ALERTS{alertname="TenutoDrift", signal="embedding", alertstate="firing"}'))
+        assert (alert["model"], alert["direction"]) == ("severity", "up")
+        subprocess.run(["promtool", "check", "metrics"], input=ask(demo["metrics"]).content, check=True)
+        panels = json.loads((INFRA / "dashboard.json").read_text())["panels"]
+        expressions = [target["expr"] for panel in panels for target in panel.get("targets", ())]
+        assert expressions and [expression for expression in expressions if not query(expression)] == []
 
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as prometheus:
-        try:
-            assert eventually(lambda: query("tenuto_model_version")) == [1, 1]
-            assert query('tenuto_interval_coverage_ratio{level="0.9"}')[0] > 0.75
-            assert query("max(abs(tenuto_drift_score))")[0] < 0.75
-            assert query("sum(tenuto_request_duration_seconds_count)")[0] >= 72
-        finally:
-            prometheus.terminate()
+        eventually(lambda: query("tenuto_monitor_lag_seconds == 0"))
+        demo["run"]("-C", demo["root"], "monitor", "ack", "severity")
+        eventually(lambda: not query('ALERTS{alertname="TenutoDrift"}'))
 
 
 def test_nothing_leaves_the_machine_and_only_replicas_listen_beyond_it(demo):

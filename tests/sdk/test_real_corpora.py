@@ -1,12 +1,13 @@
 """Each real corpus, from `init` to an HTTP answer."""
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import pytest
 
 from running import client, serving, tenuto, text_body, voice_body
-from tenuto_features.corpus.readers import read_interviews
+from tenuto_features.corpus.readers import open_corpus, read_interviews
 from tenuto_features.corpus.reading import Reading
 
 MULTILINGUAL = ["--encoder", "paraphrase-multilingual-MiniLM-L12-v2"]
@@ -50,5 +51,31 @@ def test_from_init_to_an_answer(real_data, tmp_path, name, options, model):
     body, figures = (text_body, ["score", "mean", "sd"]) if model == "severity" else (voice_body, ["probability"])
     with serving(*at, "up") as up, client(up["api"], key) as api:
         for interview in islice(read_interviews(corpus, Reading()), 20):
-            answer = api.post(f"/v1/{model}", json=body(interview)).json()
+            answer = api.post(f"/v1/{model}", json=body(interview) | {"monitored": False}).json()
             assert [answer[f] for f in figures] == pytest.approx([offline[interview.id][f] for f in figures], abs=0.05)
+        if name == "dep_wor":
+            check_quiet_at_home_and_alarmed_elsewhere(api, at, real_data)
+
+
+def check_quiet_at_home_and_alarmed_elsewhere(api, at, real_data):
+    def drift_after(interviews):
+        for interview in interviews:
+            api.post("/v1/severity", json=text_body(interview)).raise_for_status()
+        return tenuto(*at, "status")["models"]["severity"]["monitoring"]["drift"]
+
+    own = open_corpus(real_data / "dep_wor", Reading())
+    tested = [own.recordings[name]().interview for name, labels in own.labels.items() if labels.split == "test"]
+    assert drift_after(tested)["state"] == "quiet"
+    patients = read_interviews(real_data / "primock57" / "transcripts", Reading("patient"))
+    lengths = [sum(len(turn.text.split()) for turn in interview.turns) for interview in tested]
+    signals = {alarm["signal"] for alarm in drift_after(map(cut, patients, lengths))["alarms"]}
+    assert "embedding" in signals and "words" not in signals
+
+
+def cut(interview, words):
+    kept = []
+    for turn in interview.turns:
+        if said := turn.text.split()[:words]:
+            kept.append(replace(turn, text=" ".join(said)))
+            words -= len(said)
+    return replace(interview, utterances=tuple(kept))

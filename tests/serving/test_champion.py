@@ -106,7 +106,5 @@ def test_past_a_confidence_threshold_a_model_abstains_and_drift_is_still_measure
     assert answer.keys() == {"prediction_id", "model", "status", "reasons"}
     assert answer["reasons"][0].startswith("too_uncertain")
     catch_up(released, api.backend.ledger)
-    assert (
-        f'tenuto_drift_score{{model="{model}",signal="{"sd" if "sd" in sure else "probability"}",version="3"}}'
-        in api.get("/metrics").text
-    )
+    signal = "sd" if "sd" in sure else "probability"
+    assert f'tenuto_drift_score{{model="{model}",signal="{signal}",version="3"}}' in api.get("/metrics").text

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,7 @@ def _send_test_split(folder: Path, url: str, key: str) -> dict[str, Any]:
     with Client(url, key) as client:
         for name, labels in corpus.labels.items():
             if labels.split == "test" and (interview := corpus.recordings[name]().aligned()).acoustics:
-                answers = {"severity": client.severity(interview), "risk": client.risk(interview)}
-                client.label(answers["severity"]["prediction_id"], score=int(labels.score or 0))
+                answers["severity"] = client.severity(interview, person=name)
+                answers["risk"] = client.risk(interview, person=name)
+                client.label(person=name, measured_at=datetime.now(UTC), score=int(labels.score or 0))
     return answers
