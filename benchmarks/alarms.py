@@ -1,7 +1,7 @@
 """False alarms and delays of the monitor, and of Evidently's defaults run weekly on the same simulated streams.
 
 pip install evidently
-PYTHONPATH=tests python benchmarks/alarms.py --years 2000 --evidently 40
+PYTHONPATH=tests python benchmarks/alarms.py --years 2000 --evidently 40 --trained 30
 """
 
 import argparse
@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 import simulated_traffic as simulated
+from tenuto_core.reference import Reference, Signals
+from tenuto_services.monitor.drift import Drift, Seen
 
 WEEK = 50
 SHIFTS = 300
@@ -48,11 +50,34 @@ def _half(week: list[bool]) -> bool:
     return sum(week) >= len(week) / 2
 
 
+def trained_year(seed: int) -> set[str]:
+    """The drift alarms of both models, really trained on 300 planted people, in a year of others like them."""
+    import planted
+    from tenuto_core.interview import Acoustics, Interview
+    from tenuto_training.risk.model import RiskModel
+    from tenuto_training.severity.model import Blend, drift_signals
+    from tenuto_training.severity.speech import Speech
+
+    def alarms(reference: Reference, year: Iterator[Signals]) -> set[str]:
+        seen = [Seen(i, i, None, not {"sd", "probability"} & each.keys(), dict(each)) for i, each in enumerate(year)]
+        (drift := Drift(reference)).add(seen, simulated.BUDGET)
+        return simulated.raised(drift.tests)
+
+    voices, texts = (make(375 + simulated.YEAR, seed) for make in (planted.voice_examples, planted.text_examples))
+    risk, (severity, _) = planted.train_risk(voices[:375]), planted.train_severity(texts[:375])
+    model, blend, scale = RiskModel(risk), Blend(severity), planted.SETTINGS.scale
+    heard = (model.predict(Interview(acoustics=Acoustics(planted.CHANNELS, e.features))).signals for e in voices[375:])
+    speeches = (Speech.of(e.texts, e.features) for e in texts[375:])
+    read = (drift_signals(each, severity.tensors["centre"], blend(each)[0][-1], scale) for each in speeches)
+    return alarms(Reference(**risk.reference), heard) | alarms(Reference(**severity.reference), read)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--years", type=int, default=2000)
     parser.add_argument("--people", type=int, nargs="+", default=[300, 100, 32], help="sizes of the reference")
     parser.add_argument("--evidently", type=int, default=0, metavar="YEARS", help="the first so many, at one size")
+    parser.add_argument("--trained", type=int, default=0, metavar="YEARS", help="with models trained anew for each")
     arguments = parser.parse_args()
     print("| Reference | Monitor | Drift-free years with an alarm | Median interviews to see one deviation |")
     for people in arguments.people:
@@ -66,7 +91,9 @@ def main() -> None:
     ):
         print(f"{test}: {np.median([simulated.labels_to_alarm(slipped(), test) for _ in range(SHIFTS)]):g} labels")
     if arguments.evidently:
-        print(evidently(arguments.people[0], arguments.evidently))
+        print(evidently(arguments.people[0], arguments.evidently), flush=True)
+    if arguments.trained:
+        print("Alarms of trained models, by year:", [sorted(trained_year(seed)) for seed in range(arguments.trained)])
 
 
 if __name__ == "__main__":
