@@ -11,6 +11,7 @@ from hosted import PHRASES
 from planted import CHANNELS
 from releasing import patients, register, sharpened
 from scheduled import OWN
+from tenuto_core.errors import InputError
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_core.ledger.gates import gates_of
 from tenuto_core.ledger.lessons import new_lessons
@@ -67,8 +68,10 @@ def test_each_person_keeps_their_side_however_they_are_spelt(ward):
 def test_a_later_corpus_follows_traffic_or_else_overrules_it(ward, tmp_path):
     ward.send(voices(20, seed=1), names := [f"p{i}" for i in range(20)])
     ward.run(asked=True)
-    drawn = sides(ward.stored())
-    ingest(ward.workspace, write_voices(tmp_path / "a", voices(10, seed=2), "p"), Reading(), "a")
+    drawn, corpus = sides(ward.stored()), write_voices(tmp_path / "a", voices(10, seed=2), "p")
+    with pytest.raises(InputError, match="retraining fills the source traffic"):
+        ingest(ward.workspace, corpus, Reading(), "traffic")
+    ingest(ward.workspace, corpus, Reading(), "a")
     assert sides(ward.stored("a")) == {name: drawn[name] for name in names[:10]}
 
     told = {"person": lambda i: names[10 + i].upper(), "split": lambda _: "test"}
@@ -141,6 +144,7 @@ def test_words_and_voice_of_one_interview_stay_together(ward, words_bundle):
         live(PHRASES[:10], rows, 17)
     assert gathered(ward, "risk") == ["new"] * 6
     assert [(r.person, r.labels.split) for r in ward.stored()] == [(both.person, both.labels.split)] * 6
+    assert "missing_data" not in {finding.code for finding in audit(ward.workspace)}
 
 
 def voice_case(person):

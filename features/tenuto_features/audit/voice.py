@@ -10,6 +10,7 @@ from tenuto_core.errors import listed
 from tenuto_features.audit.cohort import Cohort
 from tenuto_features.corpus.finding import Finding
 from tenuto_features.corpus.recording import AUDIO
+from tenuto_features.corpus.sources import TRAFFIC
 from tenuto_features.corpus.store import Record
 
 MIN_ROWS = 5  # fewer can be equal by chance
@@ -18,6 +19,8 @@ OUT_OF_ORDER = 30  # seconds; overlapping turns may be listed in either order
 
 def missing_data(cohort: Cohort) -> Iterator[Finding]:
     """A corpus may be all text or all voice, so only a gap in what its others have is a finding."""
+    if cohort.source.layout == TRAFFIC:  # each request is for one model
+        return
     words, voice, gaps = bool(cohort.with_words), bool(cohort.with_voice), dict[str, list[str]]()
     for record in cohort.records:
         if "files" in record.faults or (AUDIO in record.hashes and not record.heard):  # `train` has yet to hear it
