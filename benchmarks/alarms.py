@@ -1,7 +1,7 @@
 """False alarms and delays of the monitor, and of Evidently's defaults run weekly on the same simulated streams.
 
 pip install evidently
-PYTHONPATH=tests python benchmarks/alarms.py --years 2000 --evidently 40 --trained 30
+PYTHONPATH=tests python benchmarks/alarms.py --years 2000 --evidently 20 --trained 30
 """
 
 import argparse
