@@ -140,7 +140,7 @@ def test_prometheus_scrapes_it_fires_an_alert_and_answers_the_dashboard(demo, tm
         assert query('tenuto_interval_coverage_ratio{level="0.9"} > 0.75')
         assert query("max(abs(tenuto_drift_score)) < 0.75")
         assert query("sum(tenuto_request_duration_seconds_count) >= 72")
-        assert len(query('tenuto_monitor_state{state="quiet"} == 1')) == 4
+        assert len(query("tenuto_alarm == 0")) == 4
 
         for stop in range(30):
             api.post(
