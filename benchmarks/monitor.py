@@ -61,7 +61,7 @@ def measure(clinic: Clinic, size: int, added: int, folder: Path) -> str:
     for _ in range(5):
         clinic.traffic(WEEK, truth=calibrated)
         passes.append(timed(clinic.health))
-    rows = (f"p{size // 2 - i - 1},2027-01-02,8" for i in range(1000))
+    rows = (f"p{size // 2 - i - 1},2026-01-02,8" for i in range(1000))
     (path := folder / "labels.csv").write_text("\n".join(["person,measured_at,score", *rows]))
     times = statistics.median(scrapes), max(scrapes), statistics.median(passes)
     figures = " | ".join(f"{1000 * t:.0f} ms" for t in (*times, timed(lambda: label_from_file(clinic.workspace, path))))

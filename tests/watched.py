@@ -18,7 +18,7 @@ from tenuto_services.monitor.health import live_health
 from tenuto_services.monitor.reading import catch_up
 
 SCALE, DAY = Scale.parse("phq8"), 86_400
-START = 1_798_761_600  # 2027-01-01
+START = 1_767_225_600  # 2026-01-01
 
 
 class Clinic:
@@ -27,8 +27,8 @@ class Clinic:
         for model in SIGNALS:
             self.serve(model, 1)
 
-    def serve(self, model, version, scale=SCALE):
-        reference = Reference.of([self.signals(model) for _ in range(300)], [False] * 300, 300)
+    def serve(self, model, version, scale=SCALE, people=300):
+        reference = Reference.of([self.signals(model) for _ in range(people)], [False] * people, people)
         record_serving(self.ledger, model, version, scale, asdict(reference))
 
     def signals(self, model, **shifts):

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from tenuto_core.errors import InputError
 from tenuto_core.ledger import open_ledger
-from tenuto_core.ledger.labels import Label, add_labels, checked_label, standing_labels, subject, unmatched
+from tenuto_core.ledger.labels import Label, add_labels, checked_label, matched, standing_label
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.labels import YES_OR_NO
 from tenuto_features.formats.dates import Order, date, order_of
@@ -27,7 +27,8 @@ COLUMNS = "`score` or `label`, with `prediction_id` or with `person` and `measur
 class Labelled:
     recorded: int = 0
     repeated: int = 0  # already recorded, or given again further down
-    unmatched: list[int] = field(default_factory=list)  # lines whose person has no answer within reach, so far
+    corrections: list[int] = field(default_factory=list)  # lines that replaced another label
+    unmatched: list[int] = field(default_factory=list)  # lines with no monitored answer, so far
     refused: list[dict[str, Any]] = field(default_factory=list)  # each a `line` and its `cause`
 
 
@@ -47,18 +48,19 @@ def label_from_file(workspace: Workspace, path: Path, order: Order | None = None
             except InputError as error:
                 faults[line] = str(error)
             else:
-                result.repeated += subject(label) in latest
-                latest[subject(label)] = line, label
-    rows = list(latest.values())
+                result.repeated += label.subject in latest
+                latest[label.subject] = line, label
+    rows = sorted(latest.values())
     for batch in (rows[start : start + BATCH] for start in range(0, len(rows), BATCH)):
         with ledger.connect() as connection:
-            standing = standing_labels(connection, given := [label for _, label in batch])
-            if new := [label for label in given if label not in standing]:
-                add_labels(connection, new)
+            standing = {line: standing_label(connection, label) for line, label in batch}
+            if new := {line: label for line, label in batch if label != standing[line]}:
+                add_labels(connection, list(new.values()))
                 connection.commit()
-            alone = unmatched(connection, given)
-        result.recorded, result.repeated = result.recorded + len(new), result.repeated + len(given) - len(new)
-        result.unmatched += [line for line, label in batch if subject(label) in alone]
+            found = matched(connection, [label for _, label in batch])
+        result.recorded, result.repeated = result.recorded + len(new), result.repeated + len(batch) - len(new)
+        result.corrections += [line for line in new if standing[line]]
+        result.unmatched += [line for line, label in batch if label.subject not in found]
     result.refused = [{"line": line, "cause": faults[line]} for line in sorted(faults)]
     return result
 

@@ -1,7 +1,7 @@
 """Request bodies, and the interviews that they describe."""
 
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -24,9 +24,12 @@ def _no_boolean(value: Any) -> Any:
 
 
 def _moment(given: datetime) -> datetime:
-    if not 1980 <= given.year < 2200:  # a number like 20270131 would be read as seconds from 1970
-        raise ValueError("is not from 1980 to 2199: give an ISO 8601 date, like 2027-01-31")
-    return given if given.tzinfo else given.replace(tzinfo=UTC)
+    given = given if given.tzinfo else given.replace(tzinfo=UTC)
+    if given.year < 1980:  # a number like 20261231 would be read as seconds from 1970
+        raise ValueError("is before 1980: give an ISO 8601 date, like 2026-12-31")
+    if given > datetime.now(UTC) + timedelta(days=1):  # a local time with no zone may be that far ahead
+        raise ValueError("is in the future")
+    return given
 
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]

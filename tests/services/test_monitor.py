@@ -18,6 +18,8 @@ from tenuto_services.monitor.actions import act
 from tenuto_services.monitor.reading import catch_up, read_batch
 from watched import DAY, START, calibrated
 
+SILENT = Prediction(reasons={"too_little_speech": ""})
+
 
 def alarms(findings):
     return {(alarm.signal, alarm.direction) for alarm in findings.alarms}
@@ -29,18 +31,19 @@ def figures(clinic, model="severity"):
 
 @pytest.mark.parametrize(("model", "signal", "shift"), [("severity", "embedding", 2), ("risk", "entropy", -2)])
 def test_an_alarm_names_its_signal_direction_and_beginning(clinic, model, signal, shift):
+    start = time.time() - 80 * DAY
     for day in range(80):
-        clinic.traffic(1, model, shifts={signal: shift * (day >= 50)}, interviewed_at=START + day * DAY)
+        clinic.traffic(1, model, shifts={signal: shift * (day >= 50)}, interviewed_at=start + day * DAY)
         if day in (28, 49):
             assert clinic.health(model).drift.state == {28: "not_enough_data", 49: "quiet"}[day]
     [alarm] = clinic.health(model).alarms
     assert (alarm.signal, alarm.direction) == (signal, "up" if shift > 0 else "down")
-    assert alarm.began == pytest.approx(START + 50 * DAY, abs=5 * DAY)
+    assert alarm.began == pytest.approx(start + 50 * DAY, abs=5 * DAY)
 
 
 def test_abstentions_are_drift(clinic):
     for _ in range(15):
-        clinic.answer(prediction=Prediction(reasons={"too_little_speech": ""}))
+        clinic.answer(prediction=SILENT, person="unknown")
     assert alarms(clinic.health().drift) == {("abstention", "up")}
 
 
@@ -59,6 +62,11 @@ def test_quiet_does_not_outlast_the_traffic(clinic, monkeypatch):
     assert {each.state for each in health.kinds.values()} == {"quiet"}
     monkeypatch.setattr(time, "time", lambda: later)
     assert {each.state for each in health.kinds.values()} == {"not_enough_data"}
+
+
+def test_old_interviews_say_nothing_of_today(clinic):
+    clinic.traffic(40, truth=calibrated, interviewed_at=time.time() - 91 * DAY)
+    assert {each.state for each in clinic.health().kinds.values()} == {"not_enough_data"}
 
 
 def test_a_new_version_starts_afresh_and_a_rollback_finds_its_alarm(clinic):
@@ -97,6 +105,36 @@ def test_a_rebaseline_makes_the_shift_normal_and_is_recorded(clinic):
     assert alarms(clinic.health().drift) == {("words", "down")}
     [done] = run("history", "severity")
     assert (done["action"], done["reason"], done["alarms"][0]["signal"]) == ("rebaseline", "a new site", "words")
+
+
+@pytest.mark.parametrize("poor", [{"prediction": SILENT}, {"person": "unknown"}])
+def test_a_new_reference_waits_for_scored_answers_of_many_people(clinic, poor):
+    act(clinic.workspace, "severity", "rebaseline", None)
+    for _ in range(130):
+        clinic.answer(**poor)
+    assert clinic.health().drift.state == "not_enough_data"
+    clinic.traffic(100)
+    clinic.traffic(60, shifts={"sd": 10})
+    assert ("sd", "up") in alarms(clinic.health().drift)
+
+
+def test_a_reference_too_small_to_alarm_is_never_quiet(clinic):
+    clinic.serve("severity", 1, people=10)
+    clinic.traffic(40)
+    assert clinic.health().drift.state == "not_enough_data"
+
+
+def test_late_and_corrected_labels_are_tested_after_an_ack(clinic):
+    late, wrong = ([clinic.answer() for _ in range(60)] for _ in range(2))
+    for name in wrong:
+        clinic.label(prediction_id=name, score=24)
+    act(clinic.workspace, "severity", "ack", None)
+    for name in wrong:
+        clinic.label(prediction_id=name, score=7)
+    assert clinic.health().calibration.state == "quiet"
+    for name in late:
+        clinic.label(prediction_id=name, score=24)
+    assert clinic.health().calibration.state == "alarm"
 
 
 def test_the_figures_are_those_of_the_formulas(clinic):
@@ -141,11 +179,11 @@ def test_labels_that_come_sorted_by_score_raise_no_alarm(clinic):
 
 def test_a_persons_label_serves_both_models_within_14_days_whichever_comes_first(clinic):
     clinic.label(person="early", measured_at=START, score=7)
-    for person, days in ("early", 14), ("late", 0), ("far", 0):
+    for person, days in ("early", 14.9), ("late", 0.6), ("far", 0):
         for model in ("severity", "risk"):
             clinic.answer(model, person=person, interviewed_at=START + days * DAY)
     clinic.health()
-    for person, days, score in ("late", 10, 24), ("late", -1, 7), ("far", 14.1, 24):
+    for person, days, score in ("late", 1, 24), ("late", 0, 7), ("far", 15, 24):
         clinic.label(person=person, measured_at=START + days * DAY, score=score)
     assert [clinic.health(model).calibration.count for model in ("severity", "risk")] == [2, 2]
     assert (figures(clinic)["mae"], figures(clinic, "risk")["specificity"]) == (0, 1)
@@ -218,7 +256,7 @@ def test_status_says_it_in_words(clinic, capsys):
     expected = (
         "monitor is down",
         "drift: ALARM",
-        "words down since 2027-01-01",
+        "words down since 2026-01-01",
         "site north (40): ",
         "not enough data",
     )

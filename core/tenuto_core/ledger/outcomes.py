@@ -6,10 +6,12 @@ from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from tenuto_core.ledger.tables import labels, predictions, served
 
-LABEL_REACH_SECONDS = 14 * 86_400  # the PHQ asks about the last two weeks
-APART = func.abs(labels.c.measured_at - predictions.c.interviewed_at)
+LABEL_REACH_DAYS = 14  # the PHQ asks about the last two weeks
+# By the calendar, since most labels have a date and no time.
+DAYS_APART = func.abs(func.floor(labels.c.measured_at / 86_400) - func.floor(predictions.c.interviewed_at / 86_400))
+NEAREST_LAST = DAYS_APART.desc(), func.abs(labels.c.measured_at - predictions.c.interviewed_at).desc(), labels.c.number
 BY_ID = labels.c.prediction_id == predictions.c.id
-BY_PERSON = and_(labels.c.person == predictions.c.person, APART <= LABEL_REACH_SECONDS)
+BY_PERSON = and_(labels.c.person == predictions.c.person, DAYS_APART <= LABEL_REACH_DAYS)
 ITS_VERSION = and_(served.c.model == predictions.c.model, served.c.version == predictions.c.version)
 ON_ITS_SCALE = labels.c.scale == select(served.c.scale).where(ITS_VERSION).scalar_subquery()
 USABLE = or_(predictions.c.model != "severity", and_(labels.c.score.is_not(None), ON_ITS_SCALE))
@@ -30,7 +32,7 @@ def outcomes(connection: Connection, among: ColumnElement[bool]) -> dict[str, Ou
     `severity` takes only a score on its version's scale. `among` chooses by the columns of `predictions`.
     """
     found: dict[int, tuple[str, Outcome]] = {}
-    for match, best_last in ((BY_PERSON, (APART.desc(), labels.c.number)), (BY_ID, (labels.c.number,))):
+    for match, best_last in ((BY_PERSON, NEAREST_LAST), (BY_ID, (labels.c.number,))):
         query = select(*predictions.c["number", "id"], *labels.c["at", "score", "label", "scale", "number"])
         for number, name, at, score, label, scale, its in connection.execute(
             query.join(labels, match).where(among, USABLE).order_by(*best_last)

@@ -95,8 +95,8 @@ def _labelled(result: Json) -> str:
     lines = [f"Labels: {result['recorded']} recorded, {result['repeated']} repeated, {len(result['refused'])} refused."]
     lines += ["line {line}: {cause}".format(**refusal) for refusal in result["refused"][:REFUSALS_SHOWN]]
     lines += ["--json lists every refusal"] * (len(result["refused"]) > REFUSALS_SHOWN)
-    if result["unmatched"]:
-        lines.append(f"No answer within 14 days has the person of these lines: {listed(map(str, result['unmatched']))}")
+    for key, words in ("corrections", "replace an earlier label"), ("unmatched", "match no monitored answer so far"):
+        lines += [f"Lines that {words}: {listed(map(str, result[key]))}"] if result[key] else []
     return "\n".join(lines)
 
 
@@ -104,7 +104,11 @@ def _acted(done: Json) -> str:
     which = "{model} version {version}".format(**done)
     if done["action"] == "ack":
         return f"Acknowledged for {which}, while the shift lasts: {_names(done['alarms'])}."
-    when = f"after {done['needs']} more answers; until then it is not tested" if done["needs"] else "from now on"
+    when = (
+        f"after {done['needs']} more scored answers, at the least; until then it is not tested"
+        if done["needs"]
+        else "from now on"
+    )
     return f"Drift of {which} is measured from recent traffic {when}."
 
 

@@ -12,7 +12,6 @@ from tenuto_core.ledger.tables import monitor_actions
 from tenuto_core.ledger.traffic import serving_now
 from tenuto_core.times import iso
 from tenuto_core.workspace import Workspace
-from tenuto_services.monitor.drift import TO_REBASELINE
 from tenuto_services.monitor.health import Json
 from tenuto_services.monitor.reading import catch_up, monitors_turn
 from tenuto_services.monitor.watch import load_watch, save_watch
@@ -38,7 +37,7 @@ def act(workspace: Workspace, model: str, action: Literal["ack", "rebaseline"], 
         row |= {"at": time.time(), "by": getpass.getuser(), "alarms": [alarm.described() for alarm in alarms]}
         connection.execute(monitor_actions.insert(), row)
         save_watch(connection, watch, settings)
-    return row | {"at": iso(row["at"]), "needs": 0 if watch.drift.reference else TO_REBASELINE - watch.drift.unpicked}
+    return row | {"at": iso(row["at"]), "needs": watch.drift.needs()}
 
 
 def history(workspace: Workspace, model: str) -> list[Json]:

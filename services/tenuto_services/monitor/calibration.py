@@ -39,7 +39,7 @@ class Judged:
 
 @dataclass(frozen=True)
 class Acknowledged:
-    number: int  # of the latest labelled answer at the time
+    label: int  # the number of the latest at the time
     test: Cusum
 
 
@@ -66,12 +66,15 @@ def measure(model: str, prediction_id: str, answer: Mapping[str, Any], outcome: 
 
 
 def run_tests(window: Sequence[Judged], acknowledged: Mapping[str, Acknowledged], budget: Budget) -> dict[str, Cusum]:
-    """In the order of the answers, since labels may come sorted by score. An `ack` lasts while it is in the window."""
-    starts = {name: start for name, start in acknowledged.items() if window and start.number >= window[0].number}
+    """In the order of the answers, since labels may come sorted by score.
+
+    After an `ack`, a test goes on with the labels that have come since, until the window holds no others.
+    """
+    starts = {name: start for name, start in acknowledged.items() if any(e.label <= start.label for e in window)}
     tests, limit = {name: replace(start.test) for name, start in starts.items()}, budget.ratio_limit
     for each in independent(window):
         for name, ratio in _log_ratios(each.measures).items():
-            if name not in starts or each.number > starts[name].number:
+            if name not in starts or each.label > starts[name].label:
                 (tests.get(name) or tests.setdefault(name, Cusum())).add(ratio / limit, each.interviewed_at)
     return tests
 

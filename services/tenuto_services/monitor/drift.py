@@ -15,6 +15,7 @@ from tenuto_services.monitor.cusum import Cusum, log_ratio
 KEPT = 300  # recent answers
 SCORED_OVER = 200
 TO_REBASELINE = 100
+FEWEST_PEOPLE = 30  # in a reference. With fewer, limits that keep to the budget are nearly out of reach
 USUAL_ABSTENTION = 0.05  # traffic is rougher than a corpus, so up to this share is no drift
 
 
@@ -25,6 +26,10 @@ class Seen:
     who: int | None
     abstained: bool
     signals: dict[str, float]
+
+    def repeats(self, earlier: Sequence["Seen"]) -> bool:
+        """Whether it is one person's interview, sent again."""
+        return bool(self.who and self.signals) and any(e.who == self.who and e.signals == self.signals for e in earlier)
 
     @staticmethod
     def token(person: str | None) -> int | None:
@@ -42,8 +47,8 @@ class Drift:
     def add(self, answers: Sequence[Seen], budget: Budget) -> None:
         """The result is the same however the answers are divided among calls."""
         for answer, steps in zip(answers, self._steps(answers, budget), strict=True):
-            if answer.who is not None and any(a.who == answer.who and a.signals == answer.signals for a in self.recent):
-                continue  # one person's interview, sent again
+            if answer.repeats(self.recent):
+                continue
             self.recent.append(answer)
             del self.recent[:-KEPT]
             self.unpicked += 1
@@ -70,11 +75,18 @@ class Drift:
                 means[name] = float(normal_scores(values, known).mean())
         return means
 
+    def needs(self) -> int:
+        """How many more scored answers a new reference waits for, at the least."""
+        scored = [each for each in self._unpicked() if not each.abstained]
+        return 0 if self.reference else max(TO_REBASELINE - len(scored), FEWEST_PEOPLE - _people(scored), 0)
+
+    def _unpicked(self) -> list[Seen]:
+        return self.recent[-self.unpicked :] if self.unpicked else []
+
     def _gathered(self) -> bool:
-        if self.unpicked >= TO_REBASELINE:
-            self.recent = new = self.recent[-self.unpicked :]
-            people = len({each.who for each in new} - {None}) + sum(each.who is None for each in new)
-            self.reference = Reference.of([each.signals for each in new], [each.abstained for each in new], people)
+        if not self.needs():
+            self.recent = new = self._unpicked()
+            self.reference = Reference.of([e.signals for e in new], [e.abstained for e in new], _people(new))
         return self.reference is not None
 
     def _steps(self, answers: Sequence[Seen], budget: Budget) -> list[dict[str, float]]:
@@ -99,6 +111,10 @@ def normal_scores(values: Sequence[float], known: Sequence[float]) -> FloatArray
     rounded = np.round(values, DECIMALS)
     first, last = np.searchsorted(known, rounded, "left"), np.searchsorted(known, rounded, "right") + 1
     return np.asarray((sums[last] - sums[first]) / (last - first))
+
+
+def _people(answers: Sequence[Seen]) -> int:
+    return len({each.who for each in answers} - {None}) + sum(each.who is None for each in answers)
 
 
 def _usual_abstention(reference: Reference) -> float:

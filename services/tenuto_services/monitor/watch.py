@@ -14,7 +14,7 @@ from tenuto_core.settings import MonitorSettings
 from tenuto_services.monitor.budget import Budget
 from tenuto_services.monitor.calibration import Acknowledged, Group, Judged, groups, independent, run_tests
 from tenuto_services.monitor.cusum import Cusum, Kind, alarms_of
-from tenuto_services.monitor.drift import SCORED_OVER, Drift
+from tenuto_services.monitor.drift import FEWEST_PEOPLE, SCORED_OVER, Drift
 from tenuto_services.monitor.health import HEALTH, Findings, Health, Returns
 
 RECENT_SECONDS = 90 * 86_400
@@ -27,8 +27,8 @@ class Calibration:
 
     tests: dict[str, Cusum] = field(default_factory=dict)
     groups: list[Group] = field(default_factory=list)
-    times: list[float] = field(default_factory=list)  # at which the latest labels came
-    last: int = 0  # the number of the latest labelled answer
+    times: list[float] = field(default_factory=list)  # of the latest labelled interviews
+    last: int = 0  # the number of the latest label
 
 
 @dataclass
@@ -44,8 +44,9 @@ class Watch:
         """On the latest labelled answers, oldest first."""
         if window:
             tests = run_tests(window, self.acknowledged, budget_of(settings))
-            times = sorted(each.labelled_at for each in independent(window))[-SCORED_OVER:]
-            self.calibration = Calibration(tests, groups(window, settings.min_subgroup), times, window[-1].number)
+            times = sorted(min(each.interviewed_at, each.labelled_at) for each in independent(window))[-SCORED_OVER:]
+            last = max(each.label for each in window)
+            self.calibration = Calibration(tests, groups(window, settings.min_subgroup), times, last)
             delays = np.quantile([max(each.labelled_at - each.interviewed_at, 0) for each in window], DELAYS)
             self.returns.delay = dict(zip(map(str, DELAYS), delays.tolist(), strict=True))
 
@@ -63,11 +64,12 @@ class Watch:
             return Findings(count, until, alarms_of(kind, tests), {name: each.evidence for name, each in tests.items()})
 
         drift, calibration = self.drift, self.calibration
-        times = [each.at for each in drift.recent[-SCORED_OVER:]] if drift.reference else []
+        times = sorted(min(each.at, each.interviewed_at) for each in drift.recent[-SCORED_OVER:])
+        testable = drift.reference and drift.reference.people >= FEWEST_PEOPLE
         labelled = calibration.groups[0].labels if calibration.groups else 0
         return Health(
             self.version,
-            findings("drift", drift.tests, len(times), times),
+            findings("drift", drift.tests, len(times), times if testable else []),
             drift.scores(),
             drift.reference is None,
             findings("calibration", calibration.tests, labelled, calibration.times),
