@@ -23,5 +23,5 @@ def test_each_rule_has_a_test_and_an_entry_in_the_runbook():
 
 def test_the_rules_use_real_metrics_and_the_docs_list_them_all(clinic):
     exported = set(re.findall(r"# TYPE (\w+)", generate_latest(LedgerCollector(clinic.ledger)).decode()))
-    documented = set(re.findall(r"`(tenuto_\w+)`", "".join(page.read_text() for page in DOCS.glob("*.md"))))
+    documented = set(re.findall(r"`(tenuto_\w+)[`{]", "".join(page.read_text() for page in DOCS.glob("*.md"))))
     assert set(re.findall(r"tenuto_\w+", RULES)) <= exported <= documented

@@ -7,6 +7,7 @@ from sqlalchemy import event
 
 from running import tenuto
 from tenuto.cli import main
+from tenuto_core.distribution import describe
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger, scrub
 from tenuto_core.ledger.tables import watches
@@ -16,7 +17,7 @@ from tenuto_core.workspace import Workspace
 from tenuto_services.monitor import reading
 from tenuto_services.monitor.actions import act
 from tenuto_services.monitor.reading import catch_up, read_batch
-from watched import DAY, START, calibrated
+from watched import DAY, SCALE, START, calibrated
 
 SILENT = Prediction(reasons={"too_little_speech": ""})
 
@@ -138,7 +139,7 @@ def test_late_and_corrected_labels_are_tested_after_an_ack(clinic):
 
 
 def test_the_figures_are_those_of_the_formulas(clinic):
-    sure = Prediction({"probabilities": [0, 0.5, 0.5] + [0] * 22, "score": 1, "intervals": {"0.9": [1, 2]}})
+    sure = Prediction(describe(np.array([0, 0.5, 0.5] + [0] * 22), SCALE))
     for score in (2, 5):
         clinic.label(prediction_id=clinic.answer(prediction=sure), score=score)
     for chance, label in (0.9, 1), (0.9, 0), (0.2, 0), (0.2, 0), (0.2, 1):

@@ -167,6 +167,16 @@ def test_a_failed_run_alerts_leaves_the_champion_and_is_tried_again(ward):
     assert (ward.metric("retraining_failed"), ward.metric('retrainings_total{outcome="failed"}')) == (0, 2)
 
 
+def test_a_version_that_cannot_be_judged_is_given_up(ward, monkeypatch):
+    def broken(*_):
+        raise TenutoError("it cannot be judged")
+
+    monkeypatch.setattr(cycle, "gate_unattended", broken)
+    ward.send(voices(5, seed=1))
+    assert [ward.run(asked=True)["outcome"] for _ in range(cycle.MAX_LOOKS + 1)] == ["failed"] * 6 + ["nothing"]
+    assert (ward.due(), ward.champion()) == ([], 1)
+
+
 def test_a_busy_pipeline_is_no_failure(ward):
     ward.set(new_labels=1)
     ward.send(voices(1, seed=1))

@@ -8,7 +8,8 @@ from tenuto_core.ledger.tables import labels, predictions, served
 
 LABEL_REACH_DAYS = 14  # the PHQ asks about the last two weeks
 # By the calendar, since most labels have a date and no time.
-DAYS_APART = func.abs(func.floor(labels.c.measured_at / 86_400) - func.floor(predictions.c.interviewed_at / 86_400))
+MEASURED_DAY = func.floor(func.coalesce(labels.c.measured_at, 0) / 86_400)  # in SQLite, `floor` fails on NULL
+DAYS_APART = func.abs(MEASURED_DAY - func.floor(predictions.c.interviewed_at / 86_400))
 NEAREST_LAST = DAYS_APART.desc(), func.abs(labels.c.measured_at - predictions.c.interviewed_at).desc(), labels.c.number
 BY_ID = labels.c.prediction_id == predictions.c.id
 BY_PERSON = and_(labels.c.person == predictions.c.person, DAYS_APART <= LABEL_REACH_DAYS)

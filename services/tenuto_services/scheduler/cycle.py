@@ -130,12 +130,17 @@ class Work:
             return {"outcome": "registered", "cause": "someone moved the champion or the shadow meanwhile"}
         with self.ledger.connect() as connection:
             pairs = lessons.labelled_pairs(connection, model, trial.version, trial.after)
-        result = gate_unattended(release, trial.version, f"retraining run {self.run} ({self.task.trigger})")
+        trial = replace(trial, looks=trial.looks + 1)
+        try:
+            result = gate_unattended(release, trial.version, f"retraining run {self.run} ({self.task.trigger})")
+        except Exception:  # it uses up a look, or a version that cannot be judged would hold back every later one
+            self._remember(replace(memory, trial=trial if trial.looks < MAX_LOOKS else None))
+            raise
         needed = max(2 * pairs, pairs + self.workspace.settings.gate.min_people)
-        again = result["outcome"] == "inconclusive" and trial.looks + 1 < MAX_LOOKS
+        again = result["outcome"] == "inconclusive" and trial.looks < MAX_LOOKS
         if result["outcome"] == "rejected" and self._memory().trial:
             set_shadow(self.ledger, model, None)
-        trial = replace(trial, looks=trial.looks + 1, pairs_needed=needed)
+        trial = replace(trial, pairs_needed=needed)
         self._remember(replace(memory, trial=trial if again else None))
         return {"version": trial.version, "look": trial.looks, "next_look": needed if again else None} | result
 
