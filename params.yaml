@@ -83,6 +83,10 @@ monitor:  # read when `tenuto up` starts
   min_answers: 30  # or labels, in the last 90 days; with fewer, the state is "not enough data"
   min_subgroup: 30  # labelled people; a smaller subgroup is not shown
 
+review:  # which negative answers join the queue, beside every positive one and abstention
+  uncertain: 0.2  # those with this chance of being positive, or more
+  sample: 0.1  # and this share of the rest, at random
+
 retraining:  # on answers whose input was retained, once they have labels
   cron: null  # in UTC, as in "0 2 * * 0"
   on_alarm: true  # once for each alarm

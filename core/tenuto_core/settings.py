@@ -161,6 +161,11 @@ class MonitorSettings(Section):
     min_subgroup: Annotated[int, Field(ge=10)]
 
 
+class ReviewSettings(Section):
+    uncertain: Annotated[float, Field(ge=0, le=1)]
+    sample: Annotated[float, Field(ge=0, le=1)]
+
+
 def _cron(expression: object) -> object:
     """A sixth field would be read as seconds, and shift the meaning of the rest."""
     advice = 'give five fields in quotes, as in "0 2 * * 0"'
@@ -196,6 +201,7 @@ class Settings(Section):
     gate: GateSettings
     serving: ServingSettings
     monitor: MonitorSettings
+    review: ReviewSettings
     retraining: RetrainingSettings
 
 

@@ -16,6 +16,7 @@ predictions = Table(
     Column("answer", JSON, nullable=False),
     Column("withheld", JSON, nullable=False),  # the numbers of an answer that was too uncertain
     Column("signals", JSON, nullable=False),
+    Column("trace", JSON(none_as_null=True)),
     Column("person", String, index=True),
     Column("interviewed_at", Double, nullable=False),
     Column("attributes", JSON, nullable=False),
@@ -270,4 +271,47 @@ scheduler_notes = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("note", JSON, nullable=False),
+)
+
+# An answer that is put to a reviewer, under its own number. It is `open` until it has a review.
+cases = Table(
+    "cases",
+    metadata,
+    Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+    Column("reason", String, nullable=False),
+    Column("open", Boolean, nullable=False),
+    Index("ix_cases_open", "open", "number"),
+    Index("ix_cases_reason", "open", "reason", "number"),
+)
+
+# `value` is the reviewer's own label for an override, or the questionnaire's score.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
+    Column("by", String, nullable=False),
+    Column("verdict", String, nullable=False),
+    Column("value", Integer),
+    Column("note", String, nullable=False),
+)
+
+# Each time that a case was shown, and to which key's name.
+views = Table(
+    "views",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
+    Column("by", String, nullable=False),
+)
+
+# Of the console: the hash of each cookie, and the key that it stands for.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", String, primary_key=True),
+    Column("key", String, ForeignKey("keys.digest"), nullable=False),
+    Column("expires_at", Double, nullable=False),
 )

@@ -19,6 +19,7 @@ def upgrade() -> None:
         Column("answer", JSON, nullable=False),
         Column("withheld", JSON, nullable=False),
         Column("signals", JSON, nullable=False),
+        Column("trace", JSON(none_as_null=True)),
         Column("person", String, index=True),
         Column("interviewed_at", Double, nullable=False),
         Column("attributes", JSON, nullable=False),
@@ -214,4 +215,35 @@ def upgrade() -> None:
         "scheduler_notes",
         Column("name", String, primary_key=True),
         Column("note", JSON, nullable=False),
+    )
+    op.create_table(
+        "cases",
+        Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+        Column("reason", String, nullable=False),
+        Column("open", Boolean, nullable=False),
+        Index("ix_cases_open", "open", "number"),
+        Index("ix_cases_reason", "open", "reason", "number"),
+    )
+    op.create_table(
+        "reviews",
+        Column("number", Integer, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
+        Column("by", String, nullable=False),
+        Column("verdict", String, nullable=False),
+        Column("value", Integer),
+        Column("note", String, nullable=False),
+    )
+    op.create_table(
+        "views",
+        Column("number", Integer, primary_key=True),
+        Column("at", Double, nullable=False),
+        Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
+        Column("by", String, nullable=False),
+    )
+    op.create_table(
+        "sign_ins",
+        Column("digest", String, primary_key=True),
+        Column("key", String, ForeignKey("keys.digest"), nullable=False),
+        Column("expires_at", Double, nullable=False),
     )
