@@ -16,7 +16,7 @@ transcriber:
 
 encoder:
   name: sentence-transformers/all-MiniLM-L6-v2  # on Hugging Face, or a folder
-  revision: main  # for a folder, change this when its files change
+  revision: main  # a branch as it was first downloaded, or a commit; for a folder, change this when its files do
   pooling: mean  # mean, or a sentence encoder's own; or cls, the first token's vector
   languages: []  # ISO 639-1 codes; empty takes them from the model card, or else from the corpus
 

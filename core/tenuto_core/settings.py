@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -33,6 +34,9 @@ S = TypeVar("S", bound="Section")
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda values: list(dict.fromkeys(values)))]
 Language = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 Folds = Annotated[int, Field(ge=3, le=10)]
+
+
+FORMAT = 1  # of the workspace
 
 
 class Section(BaseModel):
@@ -203,6 +207,13 @@ class Settings(Section):
     monitor: MonitorSettings
     review: ReviewSettings
     retraining: RetrainingSettings
+
+
+def refuse_newer(path: Path) -> None:
+    """Before anything is touched. Other mistakes are told when the settings are needed."""
+    with suppress(YAMLError, ValueError, TypeError, LookupError):
+        if (found := YAML(typ="safe").load(path)["format"]) > FORMAT:
+            raise TenutoError(f"{path.parent} has format {found}, from a newer Tenuto: upgrade")
 
 
 def read_settings(path: Path) -> Settings:

@@ -41,6 +41,7 @@ IGNORED = (
     "/reports/*.json",
     "/reports/**/*.htm*",
 )
+PRIVATE_FOLDERS = ("data", "reports", ".dvc/cache")  # DVC makes the files in them readable by all
 BUSY = "another `ingest`, `exclude`, `train` or `sweep` is running in this workspace: wait for it to end"
 
 
@@ -80,7 +81,7 @@ def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | No
 
 def dvc(workspace: Workspace, *arguments: str) -> None:
     """Run DVC. A stage's progress is passed on, and everything goes to the workspace's log."""
-    for folder in ("data", ".dvc/cache") if workspace.exists() else ():
+    for folder in PRIVATE_FOLDERS if workspace.exists() else ():
         (workspace.root / folder).mkdir(exist_ok=True)
         (workspace.root / folder).chmod(0o700)
     log_path = workspace.private("pipeline.log")
@@ -129,6 +130,12 @@ def require_raw_data_checked_out(workspace: Workspace) -> None:
             "data/raw lacks files that are versioned: run `dvc pull` or `dvc checkout`, "
             "or `dvc add data/raw` if you removed them on purpose"
         )
+
+
+def tracked_in_error(workspace: Workspace) -> list[str]:
+    """Private files that someone has added to git."""
+    patterns = (f"--exclude={pattern}" for pattern in IGNORED)
+    return _git(workspace, "ls-files", "--cached", "--ignored", *patterns).splitlines()
 
 
 def raw_data_hash(workspace: Workspace) -> str:

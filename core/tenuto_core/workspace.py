@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tenuto_core.errors import TenutoError
-from tenuto_core.settings import Settings, read_settings
+from tenuto_core.settings import Settings, read_settings, refuse_newer
 
 PRIVATE = ".tenuto"
 RETAINED = "retained"  # inside it, with a folder for each input
@@ -25,6 +25,7 @@ class Workspace:
         workspace = cls(Path(folder).expanduser().resolve())
         if not workspace.exists():
             raise TenutoError(f"{workspace.root} is not a workspace: make one with `tenuto init DIR`, or pass `-C DIR`")
+        refuse_newer(workspace.root / "params.yaml")
         return workspace
 
     def exists(self) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,9 @@ class Bundle:
 
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
+        with suppress(OSError, ValueError, TypeError, LookupError):  # first, since a newer one may have other files
+            if json.loads((folder / MANIFEST).read_bytes())["format"] > FORMAT:
+                raise TenutoError("the model was trained by a newer Tenuto: upgrade")
         try:
             files = {name: (folder / name).read_bytes() for name in (MANIFEST, WEIGHTS)}
             intact = json.loads((folder / CHECKSUMS).read_bytes()) == _checksums(files)
@@ -46,8 +50,7 @@ class Bundle:
         if not intact:
             raise TenutoError("the model's files are missing or fail their checksums: restore them, or train again")
         manifest = json.loads(files[MANIFEST])
-        if manifest.pop("format") > FORMAT:
-            raise TenutoError("the model was trained by a newer Tenuto: upgrade")
+        del manifest["format"]
         return cls(**manifest, tensors=safetensors.numpy.load(files[WEIGHTS]))
 
 

@@ -3,16 +3,19 @@
 It holds no audio or embeddings, and no text but that of live interviews which have not ended.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, text
 
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
 REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
 WAIT_SECONDS = 30  # for another writer
+DAMAGED = "the ledger cannot be read ({}): check the disk, or restore a backup"
 
 
 def open_ledger(workspace: Workspace) -> Engine:
@@ -21,9 +24,18 @@ def open_ledger(workspace: Workspace) -> Engine:
     engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, hide_parameters=True)
     event.listen(engine, "connect", _make_durable)
     with workspace.lock("ledger", "the ledger is being migrated: try again", wait=120):
-        if _revision(engine) != REVISION:
+        with _unless_damaged():
+            revision = _revision(engine)
+        if revision != REVISION:
             _migrate(engine)
     return engine
+
+
+def check_ledger(ledger: Engine) -> None:
+    """It reads every page."""
+    with _unless_damaged(), ledger.connect() as connection:
+        if (fault := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+            raise TenutoError(DAMAGED.format(fault))
 
 
 def scrub(ledger: Engine) -> None:
@@ -34,6 +46,14 @@ def scrub(ledger: Engine) -> None:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    try:
+        yield
+    except exc.DatabaseError as error:
+        raise TenutoError(DAMAGED.format(error.orig)) from None
 
 
 def _make_durable(connection: Any, _: object) -> None:

@@ -28,8 +28,8 @@ class EncoderSource:
 
 
 def resolve(settings: EncoderSettings) -> EncoderSource:
-    """Pin the encoder, so that serving embeds exactly as training did."""
-    from huggingface_hub import ModelCard, errors, hf_hub_download
+    """Pin the encoder, so that serving embeds exactly as training did. Once it is downloaded, no hub is asked."""
+    from huggingface_hub import ModelCard, errors, hf_hub_download, try_to_load_from_cache
 
     name = settings.name
     if Path(name).is_dir():
@@ -37,7 +37,10 @@ def resolve(settings: EncoderSettings) -> EncoderSource:
     else:
         name = name if "/" in name else f"sentence-transformers/{name}"
         try:
-            revision = Path(hf_hub_download(name, "config.json", revision=settings.revision)).parent.name
+            found = try_to_load_from_cache(name, "config.json", revision=settings.revision)
+            if not isinstance(found, str):
+                found = hf_hub_download(name, "config.json", revision=settings.revision)
+            revision = Path(found).parent.name
         except (OSError, ValueError) as error:
             raise TenutoError(
                 f"cannot fetch the encoder {name} ({type(error).__name__}): "

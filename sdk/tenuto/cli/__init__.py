@@ -1,5 +1,6 @@
 """The `tenuto` command: exit 0 on success, 1 with a one-line cause, and 2 for wrong usage."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -10,14 +11,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     arguments.stdout = sys.stdout  # kept, since it is redirected while Ray runs
 
-    from tenuto.cli import commands, display, monitoring, releases, retraining
+    from tenuto.cli import commands, display, doctor, monitoring, releases, retraining
     from tenuto_core import process
     from tenuto_core.errors import TenutoError
 
     process.prepare()
+    os.umask(0o077)  # most of what a command writes is about patients
     try:
         with process.owning_children():
-            (vars(commands) | vars(releases) | vars(monitoring) | vars(retraining))[arguments.command](arguments)
+            (vars(commands) | vars(releases) | vars(monitoring) | vars(retraining) | vars(doctor))[arguments.command](
+                arguments
+            )
     except (TenutoError, OSError) as error:
         print(process.FAILURE + display.printable(" ".join(str(error).split())), file=sys.stderr)
         return 1

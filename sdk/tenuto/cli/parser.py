@@ -101,6 +101,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     retrain.add_argument("--recalibrate", choices=MODELS, help="instead, only recalibrate this model's champion")
 
     _add(commands, "status", "show the services and models")
+    _add(commands, "doctor", "say what is wrong with this install and workspace, and how to fix it")
     commands.add_parser("stage", help="run one stage; DVC calls this").add_argument("name", choices=STAGES)
 
     arguments = parser.parse_args(argv)
