@@ -61,3 +61,12 @@ def words_bundle(minilm):
     from hosted import train_on_words
 
     return train_on_words(minilm)
+
+
+@pytest.fixture
+def released(workspace, words_bundle, risk_bundle):
+    from hosted import release
+
+    for bundle in (words_bundle, risk_bundle):
+        release(workspace, bundle, 1)
+    return workspace

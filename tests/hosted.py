@@ -11,6 +11,7 @@ from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.keys import create_key
 from tenuto_core.ledger.releases import Move, add_move
 from tenuto_features.text.backends import load_encoder
+from tenuto_services.console import console_routes
 from tenuto_services.metrics import metrics_routes
 from tenuto_serving.api import build_api
 from tenuto_serving.backend import Backend
@@ -40,13 +41,14 @@ class Local:
         return self.champion.version()
 
 
-def host(workspace, models=None, shadow=None):
+def host(workspace, models=None, shadow=None, mlflow=None):
     """A client with an admin's key. Its chores run only inside `with`."""
     ledger = open_ledger(workspace)
     models = models or {model: Local(workspace, model) for model in ("severity", "risk")}
     backend = Backend(workspace, ledger, models, shadow)
     headers = {"Authorization": f"Bearer {create_key(ledger, 'test', ['admin'])}"}
-    client = TestClient(build_api(backend, [metrics_routes(ledger)]), headers=headers)
+    routes = [metrics_routes(ledger), *([console_routes(mlflow, backend)] if mlflow else [])]
+    client = TestClient(build_api(backend, routes), headers=headers)
     client.backend = backend
     return client
 

@@ -36,7 +36,7 @@ class Clinic:
 
     def prediction(self, model, chance=0.3, **shifts):
         """For `severity`, a binomial forecast."""
-        numbers = {"probability": chance, "flag": chance > 0.5}
+        numbers = {"probability": chance, "flag": chance > 0.5, "biomarkers": []}
         if model == "severity":
             numbers = distribution.describe(binom.pmf(range(25), 24, chance), SCALE)
         return Prediction(numbers, signals=self.signals(model, **shifts))

@@ -14,14 +14,12 @@ from tenuto_core.prediction import MODELS
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.speech import environment
-from tenuto_services.monitor.health import live_health
+from tenuto_services.monitor.health import SILENT_SECONDS, live_health
 from tenuto_services.monitor.reading import read_batch
 from tenuto_services.scheduler.state import count_labels, retraining_state
 from tenuto_services.supervisor import addresses_if_up, ask
 from tenuto_training.registry import CHALLENGER, CHAMPION, Registry
 from tenuto_training.release.state import follow_registry
-
-SILENT_SECONDS = 60
 
 
 def status(workspace: Workspace) -> dict[str, Any]:

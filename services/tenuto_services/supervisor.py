@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -29,6 +30,7 @@ STATE = "up.json"
 @dataclass(frozen=True)
 class Addresses:
     api: str
+    console: str
     metrics: str
     mlflow: str
 
@@ -43,7 +45,7 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
         open_ledger(workspace).dispose()
         process.progress("starting MLflow and Ray Serve")
         mlflow_port, state = free_port(0 if port == MLFLOW_PORT else MLFLOW_PORT), workspace.private(STATE)
-        addresses = Addresses(api, f"{api}/metrics", f"http://{LOOPBACK}:{mlflow_port}")
+        addresses = Addresses(api, f"{api}/console", f"{api}/metrics", f"http://{LOOPBACK}:{mlflow_port}")
         (registry_log := workspace.private("registry.log")).write_bytes(b"")
         with (
             kept_running(workspace, "registry", mlflow_port),
@@ -54,12 +56,18 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
         ):
             from ray import serve
 
+            from tenuto_services.console import console_routes
             from tenuto_services.metrics import metrics_routes
             from tenuto_serving import deployments
+            from tenuto_serving.replicas import Routes
 
+            routes: list[Routes] = [
+                lambda backend: metrics_routes(backend.ledger),
+                partial(console_routes, addresses.mlflow),
+            ]
             logs = workspace.private("serve")
             try:
-                deployments.start(workspace, host, port, [metrics_routes], logs)
+                deployments.start(workspace, host, port, routes, logs)
             except RuntimeError as error:
                 raise TenutoError(f"Ray Serve did not start ({str(error).splitlines()[0]}): see {logs}") from None
             _await_mlflow(addresses.mlflow, registry_log)

@@ -23,6 +23,7 @@ from tenuto_core.ledger.replies import Json, Ticket, commit_once
 from tenuto_core.ledger.traffic import serving_now
 from tenuto_serving.backend import Backend
 from tenuto_serving.bodies import InterviewBody, LabelBody, RiskBody, SeverityBody
+from tenuto_serving.case_routes import case_routes
 from tenuto_serving.chores import doing_chores
 from tenuto_serving.endpoint import versions_served
 from tenuto_serving.guard import DOCS_FILES, Guard
@@ -30,9 +31,8 @@ from tenuto_serving.idempotency import idempotency_key, reply_once
 from tenuto_serving.live import live_routes
 from tenuto_serving.problems import LEDGER_FAULTS, NO_LEDGER, PROBLEMS, problem_for
 from tenuto_serving.recordings import recording_routes
-from tenuto_serving.uploads import FILES, UploadRoute, form_schema, read_upload
+from tenuto_serving.uploads import FILES, MAX_READERS, UploadRoute, form_schema, read_upload
 
-MAX_READERS = 2  # uploads parsed at once, since frames take memory
 SCOPES = {
     "/v1/severity": "predict",
     "/v1/risk": "predict",
@@ -42,6 +42,9 @@ SCOPES = {
     "/v1/recordings": "predict",
     "/v1/recordings/{id}": "predict",
     "/v1/labels": "label",
+    "/v1/cases": "review",
+    "/v1/cases/{id}": "review",
+    "/v1/cases/{id}/reviews": "review",
 }
 
 
@@ -60,7 +63,12 @@ def build_api(backend: Backend, routers: Sequence[APIRouter]) -> FastAPI:
     )
     api.add_middleware(Guard, backend=backend, needs=SCOPES)
     keyed = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(idempotency_key)])
-    for router in (_answer_routes(backend), live_routes(backend), recording_routes(backend, jobs)):
+    for router in (
+        _answer_routes(backend),
+        live_routes(backend),
+        recording_routes(backend, jobs),
+        case_routes(backend),
+    ):
         keyed.include_router(router, responses=PROBLEMS)
     for router in (keyed, _health_routes(backend), *routers):
         api.include_router(router)

@@ -31,7 +31,12 @@ class Backend:
         self.can_record = True
 
     async def answer(self, model: str, body: InterviewBody, interview: Interview, ticket: Ticket | None) -> Json:
-        """It is committed before it is given back to be sent."""
+        return (await self.recorded(model, body, interview, ticket))[0]
+
+    async def recorded(
+        self, model: str, body: InterviewBody, interview: Interview, ticket: Ticket | None
+    ) -> tuple[Json, Prediction]:
+        """The answer is committed before it is given back to be sent."""
         version, prediction = await self.predict(model, interview, body.trajectory)
         name = str(uuid.uuid4()) if self.retains(body) else None
         context = replace(body.context(), retained=name)
@@ -48,7 +53,7 @@ class Backend:
         answer = await run_in_threadpool(commit_once, self.ledger, ticket, write, undo)
         if body.monitored:
             self.shadowing.offer(model, answer["prediction_id"], interview)
-        return answer
+        return answer, prediction
 
     async def predict(
         self, model: str, interview: Interview, trajectory: bool, pin: Pin | None = None

@@ -34,6 +34,7 @@ def _moment(given: datetime) -> datetime:
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e100, le=1e100)]
+Score = Annotated[int, BeforeValidator(_no_boolean)]
 Moment = Annotated[datetime, AfterValidator(_moment)]
 
 
@@ -119,7 +120,7 @@ class UpdateBody(Body):
 
 
 class LabelBody(Body):
-    score: Annotated[int, BeforeValidator(_no_boolean)] | None = None
+    score: Score | None = None
     label: Annotated[int, Field(ge=0, le=1)] | None = None
     prediction_id: Name | None = None
     person: Name | None = None

@@ -1,6 +1,7 @@
 """What happens around each keyed request: its key, rate and size are checked before it is parsed, and it is counted."""
 
 import asyncio
+import re
 import time
 from collections.abc import Mapping
 
@@ -11,18 +12,19 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tenuto_core.ledger.keys import scopes_of
+from tenuto_core.ledger.keys import holder_of
 from tenuto_serving.backend import Backend
 from tenuto_serving.limits import Limits
 from tenuto_serving.logs import log_event
 from tenuto_serving.problems import problem_for
 from tenuto_serving.uploads import is_upload
 
+CONSOLE = "/console"  # its pages check a cookie for themselves, and share one key's limits
 MAX_BODY_BYTES = 20_000_000
 # Two hours of COVAREP are about 400 MB, and an hour of stereo WAV at 48 kHz is 700 MB.
-MAX_UPLOAD_BYTES = {"/v1/risk": 600_000_000, "/v1/recordings": 1_000_000_000}
+MAX_UPLOAD_BYTES = {"/v1/risk": 600_000_000, CONSOLE: 600_000_000, "/v1/recordings": 1_000_000_000}
 DOCS_FILES = "/docs/static"
-OPEN_ROUTES = ("/healthz", "/readyz", "/metrics", "/openapi.json", "/docs")
+OPEN_ROUTES = ("/", "/healthz", "/readyz", "/metrics", "/openapi.json", "/docs")
 
 
 class Guard:
@@ -31,6 +33,7 @@ class Guard:
     def __init__(self, app: ASGIApp, backend: Backend, needs: Mapping[str, str]) -> None:
         self.app, self.backend, self.needs, self.limits = app, backend, needs, Limits(backend.settings)
         self.routes = {route: compile_path(route)[0] for route in needs}
+        self.routes[CONSOLE] = re.compile(f"{CONSOLE}(/|$)")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in OPEN_ROUTES or scope["path"].startswith(f"{DOCS_FILES}/"):
@@ -54,11 +57,15 @@ class Guard:
             await (await problem_for(None, error))(scope, receive, counting)
 
     async def _key(self, scope: Scope, route: str) -> str:
+        """Its holder becomes the request's `user`."""
+        if route == CONSOLE:
+            return CONSOLE
         key = bearer_key(Headers(scope=scope))
-        if not (granted := await run_in_threadpool(scopes_of, self.backend.ledger, key)):
+        scope["user"] = await run_in_threadpool(holder_of, self.backend.ledger, key)
+        if not scope["user"]:
             detail = "send `Authorization: Bearer KEY`, with a key from `tenuto keys create`"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-        if (needed := self.needs.get(route)) and not {needed, "admin"}.intersection(granted):
+        if (needed := self.needs.get(route)) and not scope["user"].may(needed):
             raise HTTPException(403, f"this key lacks the scope `{needed}`")
         return key
 

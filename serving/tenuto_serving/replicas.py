@@ -11,7 +11,6 @@ from fastapi import APIRouter, FastAPI
 from ray.exceptions import RayActorError
 from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
-from sqlalchemy import Engine
 
 from tenuto_core import process
 from tenuto_core.errors import NotReadyError, TenutoError
@@ -26,7 +25,7 @@ from tenuto_serving.endpoint import Pin
 from tenuto_serving.logs import log_failure, show_events
 from tenuto_serving.uploads import warm_up
 
-Routes = Callable[[Engine], APIRouter]
+Routes = Callable[[Backend], APIRouter]
 Handle = DeploymentHandle[Any]
 SCORED_AT_ONCE = 3  # one interview is in the encoder while others are prepared
 
@@ -68,7 +67,7 @@ class ApiReplica:
         show_events()
         ledger, endpoints = open_ledger(workspace), {name: RemoteModel(handle) for name, handle in models.items()}
         backend = Backend(workspace, ledger, endpoints, partial(_call, shadow, "predict"))
-        self._api = build_api(backend, [make(ledger) for make in routes])
+        self._api = build_api(backend, [make(backend) for make in routes])
         warm_up()
 
     def __serve_build_asgi_app__(self) -> FastAPI:

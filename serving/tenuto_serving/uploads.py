@@ -1,7 +1,7 @@
 """Requests that upload files. They are read exactly as `ingest` and `predict` read them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import PureWindowsPath
@@ -19,9 +19,10 @@ from tenuto_core.interview import Interview
 from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import VOICE, assemble
 from tenuto_features.formats.files import File
-from tenuto_serving.bodies import InterviewBody
+from tenuto_serving.bodies import Body, InterviewBody
 
-B = TypeVar("B", bound=InterviewBody)
+B = TypeVar("B", bound=Body)
+MAX_READERS = 2  # uploads parsed at once, since frames take memory
 FILES = {"severity": ("transcript",), "risk": ("acoustics", "transcript")}  # the first is needed
 NOT_TEXT = ("attributes", "diarize", "monitored", "retain", "single_speaker", "trajectory")  # given as JSON
 
@@ -74,7 +75,12 @@ def form_body(kind: type[B], form: FormData, files: Sequence[str], repeatable: s
     for name in fields.keys() & NOT_TEXT:
         with suppress(ValueError, TypeError, AttributeError, RecursionError):  # validation will name the field
             fields[name] = json.loads(fields[name] if name == "attributes" else fields[name].lower())
+    return validated(kind, fields | {"interviewers": list(filter(None, form.getlist("interviewers")))})
+
+
+def validated(kind: type[B], fields: Mapping[str, Any]) -> B:
+    """Its faults are told as those of a JSON body are."""
     try:
-        return kind.model_validate(fields | {"interviewers": list(filter(None, form.getlist("interviewers")))})
+        return kind.model_validate(fields)
     except ValidationError as error:
         raise RequestValidationError([fault | {"loc": ("body", *fault["loc"])} for fault in error.errors()]) from None

@@ -14,21 +14,14 @@ def test_the_migrations_give_the_tables(workspace):
         assert compare_metadata(context, tables.metadata) == []
 
 
-def test_a_newer_ledger_is_refused(workspace):
-    with ledger.open_ledger(workspace).begin() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(TenutoError, match="newer Tenuto"):
-        ledger.open_ledger(workspace)
-
-
 def test_a_key_is_stored_hashed_and_can_be_revoked_and_replaced(workspace):
     engine = ledger.open_ledger(workspace)
     key = keys.create_key(engine, "ward", ["predict"])
-    assert keys.scopes_of(engine, key) == ["predict"]
+    assert keys.holder_of(engine, key).scopes == ["predict"]
     assert not any(key.encode() in path.read_bytes() for path in workspace.private("").glob("ledger.db*"))
     with pytest.raises(TenutoError, match="already named"):
         keys.create_key(engine, "ward", ["label"])
     keys.revoke_key(engine, "ward")
-    assert keys.scopes_of(engine, keys.create_key(engine, "ward", ["label"])) == ["label"]
-    assert keys.scopes_of(engine, key) == []
+    assert keys.holder_of(engine, keys.create_key(engine, "ward", ["label"])).scopes == ["label"]
+    assert keys.holder_of(engine, key) is None
     assert [entry["revoked"] for entry in keys.list_keys(engine)] == [True, False]

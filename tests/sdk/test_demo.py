@@ -10,7 +10,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
+from browsing import chromium, needs_chromium, overflows, sign_in
 from planted import write
 from running import TENUTO, client, eventually, serving, tenuto, text_body, voice_body
 from scraping import INFRA, needs_prometheus, prometheus
@@ -140,7 +142,7 @@ def test_prometheus_scrapes_it_fires_an_alert_and_answers_the_dashboard(demo, tm
         assert query('tenuto_interval_coverage_ratio{level="0.9"} > 0.75')
         assert query("max(abs(tenuto_drift_score)) < 0.75")
         assert query("sum(tenuto_request_duration_seconds_count) >= 72")
-        assert len(query("tenuto_alarm == 0")) == 4
+        assert len(query('tenuto_monitor_state{state="quiet"} == 1')) == 4
 
         for stop in range(30):
             api.post(
@@ -156,6 +158,27 @@ def test_prometheus_scrapes_it_fires_an_alert_and_answers_the_dashboard(demo, tm
         eventually(lambda: query("tenuto_monitor_lag_seconds == 0"))
         demo["run"]("-C", demo["root"], "monitor", "ack", "severity")
         eventually(lambda: not query('ALERTS{alertname="TenutoDrift"}'))
+
+
+@needs_chromium
+def test_the_console_has_something_on_every_page(demo):
+    with chromium() as browser:
+        sign_in(page := browser.new_page(), demo["api"], demo["key"])
+        page.get_by_role("row").filter(has_text="visitor").filter(has_text="severity").get_by_role("link").first.click()
+        expect(page.get_by_role("region", name="Biomarkers")).to_be_visible()
+        page.get_by_role("link", name="Monitoring").click()
+        expect(page.get_by_role("img", name="latest week")).to_have_count(18)
+        page.get_by_role("link", name="Models").click()
+        expect(page.get_by_role("row").filter(has_text="champion serving challenger")).to_have_count(2)
+        link = page.get_by_role("link", name="1 in MLflow").first.get_attribute("href")
+        assert link == f"{demo['mlflow']}/#/models/tenuto-demo-severity/versions/1"
+        page.set_viewport_size({"width": 320, "height": 640})
+        assert not overflows(page)
+
+
+def test_no_other_user_can_read_what_is_private(demo):
+    private = [demo["root"] / name for name in (".tenuto", "data", "reports", "models", ".dvc/cache")]
+    assert [path for path in private if path.stat().st_mode & 0o077] == []
 
 
 def test_nothing_leaves_the_machine_and_only_replicas_listen_beyond_it(demo):

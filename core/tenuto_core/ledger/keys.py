@@ -4,15 +4,28 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Engine, select
+from sqlalchemy import ColumnElement, Engine, select
 
 from tenuto_core.errors import TenutoError
-from tenuto_core.ledger.tables import keys
+from tenuto_core.ledger.tables import keys, sign_ins
 from tenuto_core.times import iso
 
 ACTIVE = keys.c.revoked_at.is_(None)
+SIGNED_IN_SECONDS = 8 * 3_600
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Of a key."""
+
+    name: str
+    scopes: list[str]
+
+    def may(self, scope: str) -> bool:
+        return scope in self.scopes or "admin" in self.scopes
 
 
 def create_key(ledger: Engine, name: str, scopes: Iterable[str]) -> str:
@@ -49,10 +62,35 @@ def list_keys(ledger: Engine) -> list[dict[str, Any]]:
         ]
 
 
-def scopes_of(ledger: Engine, key: str) -> list[str]:
-    """What this key may do: nothing, if it is unknown or revoked."""
+def holder_of(ledger: Engine, key: str) -> Holder | None:
+    """None if it is unknown or revoked."""
+    return _holder(ledger, keys.c.digest == _digest(key))
+
+
+def sign_in(ledger: Engine, key: str) -> str:
+    """A token that stands for this key for a while, so that no browser keeps the key itself."""
+    token, now = secrets.token_urlsafe(32), time.time()
+    with ledger.begin() as connection:
+        connection.execute(sign_ins.delete().where(sign_ins.c.expires_at < now))
+        row = {"digest": _digest(token), "key": _digest(key), "expires_at": now + SIGNED_IN_SECONDS}
+        connection.execute(sign_ins.insert(), row)
+    return token
+
+
+def signed_in(ledger: Engine, token: str) -> Holder | None:
+    current = select(sign_ins.c.key).where(sign_ins.c.digest == _digest(token), sign_ins.c.expires_at > time.time())
+    return _holder(ledger, keys.c.digest.in_(current))
+
+
+def sign_out(ledger: Engine, token: str) -> None:
+    with ledger.begin() as connection:
+        connection.execute(sign_ins.delete().where(sign_ins.c.digest == _digest(token)))
+
+
+def _holder(ledger: Engine, which: ColumnElement[bool]) -> Holder | None:
     with ledger.connect() as connection:
-        return list(connection.scalar(select(keys.c.scopes).where(keys.c.digest == _digest(key), ACTIVE)) or ())
+        row = connection.execute(select(keys.c.name, keys.c.scopes).where(which, ACTIVE)).first()
+    return Holder(*row) if row else None
 
 
 def _digest(key: str) -> str:

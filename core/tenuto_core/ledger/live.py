@@ -73,6 +73,7 @@ def said_so_far(connection: Connection, interview: Live) -> Said:
 def extend(connection: Connection, interview: Live, new: Said, latest: dict[str, str], expires_at: float) -> None:
     """Its rows must have the channels of those before, in their order."""
     _claim(connection, interview, latest=latest, expires_at=expires_at)
+    connection.execute(predictions.update().where(predictions.c.id.in_(interview.latest.values())), {"trace": None})
     said = json.dumps([[u.text, u.speaker, u.start, u.end] for u in new.utterances], ensure_ascii=False)
     part: dict[str, Any] = {"live_id": interview.id, "number": interview.updates, "utterances": said}
     if voice := new.acoustics:

@@ -40,7 +40,7 @@ def add_answer(
     answer, prediction_id = prediction.answer(model, version), str(uuid.uuid4())
     kept = {key: value for key, value in answer.items() if not (live and key in BY_UTTERANCE)}
     row = {"model": model, "version": version, "status": prediction.status, "answer": kept, **asdict(context)}
-    row |= {"withheld": prediction.withheld, "signals": prediction.signals}
+    row |= {"withheld": prediction.withheld, "signals": prediction.signals, "trace": prediction.trace}
     connection.execute(predictions.insert(), {"id": prediction_id, "at": time.time(), **row})
     count(connection, "answer", model, version, prediction.status)
     if context.monitored:
@@ -78,6 +78,11 @@ class Tally:
 def serving_now(connection: Connection) -> dict[str, int]:
     """The version of each model that last took traffic."""
     return dict(connection.execute(select(served.c.model, served.c.version).where(served.c.live)).all())
+
+
+def scale_served(ledger: Engine, model: str, version: int) -> str:
+    with ledger.connect() as connection:
+        return str(connection.scalar(select(served.c.scale).filter_by(model=model, version=version)))
 
 
 def record_serving(ledger: Engine, model: str, version: int, scale: Scale, reference: dict[str, Any]) -> None:

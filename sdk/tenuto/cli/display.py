@@ -120,7 +120,8 @@ def keys(found: list[Json]) -> str:
 
 
 def addresses(where: Json) -> str:
-    return "API      {api}\nMetrics  {metrics}\nMLflow   {mlflow}\n\nCtrl-C stops everything.".format(**where)
+    lines = "Console  {console}\nAPI      {api}\nMetrics  {metrics}\nMLflow   {mlflow}\n\nCtrl-C stops everything."
+    return lines.format(**where)
 
 
 def demo(shown: Json) -> str:
@@ -131,6 +132,7 @@ def demo(shown: Json) -> str:
             *(f"{model:9}{_answer(answer)}" for model, answer in shown["answers"].items()),
             f"\nTry it:\n\n  curl {shown['api']}/v1/severity -H 'Authorization: Bearer {shown['key']}' \\",
             f"    -H 'Content-Type: application/json' -d {request}\n",
+            "Or open the console, and sign in with the key.\n",
             f"Key      {shown['key']}",
             addresses(shown),
         ]

@@ -46,9 +46,11 @@ def monitor_rebaseline(arguments: Namespace) -> None:
 
 
 def monitor_history(arguments: Namespace) -> None:
-    from tenuto_services.monitor.actions import history
+    from tenuto_core.ledger import open_ledger
+    from tenuto_services.monitor.actions import actions_of
 
-    show(arguments, history(Workspace.open(arguments.workspace), arguments.model), _actions)
+    with open_ledger(Workspace.open(arguments.workspace)).connect() as connection:
+        show(arguments, actions_of(connection, arguments.model), _actions)
 
 
 def _status(state: Json) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from tenuto.client import Client
+from tenuto.client import About, Client
 from tenuto.demo.corpus import write_corpus
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import keys, open_ledger
@@ -26,6 +26,7 @@ from tenuto_training.release.state import history
 SOURCE = "synthetic"
 MARKER = "demo"
 USUAL_PORT = 8000
+VISITORS = 48
 EXAMPLE = ["I lie awake for hours.", "Nothing is fun any more.", "I took the bus here.", "I am exhausted all day."]
 
 
@@ -47,14 +48,14 @@ def running_demo(folder: Path, port: int | None) -> Iterator[dict[str, Any]]:
     ledger = open_ledger(workspace)
     with suppress(TenutoError):  # an earlier demo's
         keys.revoke_key(ledger, "demo")
-    key = keys.create_key(ledger, "demo", ["predict", "label"])
+    key = keys.create_key(ledger, "demo", ["predict", "label", "review"])
     progress("step 4 of 4: serving")
     with running(workspace, LOOPBACK, port) as addresses:
         request = {"utterances": [{"text": text} for text in EXAMPLE]}
         yield {
             **asdict(addresses),
             "key": key,
-            "answers": _send_test_split(corpus, addresses.api, key),
+            "answers": _send_traffic(workspace, addresses.api, key),
             "request": request,
         }
 
@@ -70,13 +71,17 @@ def _workspace(folder: Path) -> Workspace:
     return workspace
 
 
-def _send_test_split(folder: Path, url: str, key: str) -> dict[str, Any]:
-    """Give `/metrics` traffic and labels to show. Returns the last interview's answers."""
-    corpus, answers = open_corpus(folder, Reading()), dict[str, Any]()
-    with Client(url, key) as client:
-        for name, labels in corpus.labels.items():
-            if labels.split == "test" and (interview := corpus.recordings[name]().aligned()).acoustics:
-                answers["severity"] = client.severity(interview, person=name)
-                answers["risk"] = client.risk(interview, person=name)
-                client.label(person=name, measured_at=datetime.now(UTC), score=int(labels.score or 0))
+def _send_traffic(workspace: Workspace, url: str, key: str) -> dict[str, Any]:
+    """Six weeks of new people to look at. Half are retained, and most have a label. Gives the last one's answers."""
+    answers = dict[str, Any]()
+    with workspace.scratch("demo") as folder, Client(url, key) as client:
+        write_corpus(folder, VISITORS, seed=1)
+        corpus = open_corpus(folder, Reading())
+        for i, (name, labels) in enumerate(corpus.labels.items(), 1):
+            interview, person = corpus.recordings[name]().aligned(), f"visitor-{i}"
+            at = datetime.now(UTC) - timedelta(weeks=6) * (1 - i / VISITORS)
+            about: About = {"person": person, "interviewed_at": at, "retain": i % 2 == 0}
+            answers = {"severity": client.severity(interview, **about), "risk": client.risk(interview, **about)}
+            if i % 4:
+                client.label(person=person, measured_at=at, score=int(labels.score or 0))
     return answers

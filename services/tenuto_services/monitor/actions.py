@@ -4,7 +4,7 @@ import getpass
 import time
 from typing import Any, Literal
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import open_ledger
@@ -40,8 +40,7 @@ def act(workspace: Workspace, model: str, action: Literal["ack", "rebaseline"], 
     return row | {"at": iso(row["at"]), "needs": watch.drift.needs()}
 
 
-def history(workspace: Workspace, model: str) -> list[Json]:
+def actions_of(connection: Connection, model: str) -> list[Json]:
     """Oldest first."""
     query = select(*monitor_actions.c[1:]).filter_by(model=model).order_by(monitor_actions.c.number)
-    with open_ledger(workspace).connect() as connection:
-        return [{**row, "at": iso(row["at"])} for row in connection.execute(query).mappings()]
+    return [{**row, "at": iso(row["at"])} for row in connection.execute(query).mappings()]

@@ -14,6 +14,7 @@ from tenuto_core.ledger.outcomes import Outcome
 from tenuto_core.scale import Scale
 from tenuto_services.monitor.budget import Budget
 from tenuto_services.monitor.cusum import Cusum, log_ratio
+from tenuto_services.monitor.weeks import KEPT, Weeks, week_of
 from tenuto_training.severity.scores import binned
 
 WINDOW = 1_000  # the latest labelled answers
@@ -99,6 +100,17 @@ def groups(window: Sequence[Judged], min_subgroup: int) -> list[Group]:
     large = [(key, own) for key, own in members.items() if len({e.person or e.number for e in own}) >= min_subgroup]
     large.sort(key=lambda group: (-len(group[1]), group[0]))
     return [Group(*key, len(own), _figures(own)) for key, own in [(("", ""), window), *large[:MOST_SUBGROUPS]] if own]
+
+
+def by_week(window: Sequence[Judged]) -> Weeks:
+    members, weeks = defaultdict(list), Weeks()
+    for each in window:
+        members[week_of(each.interviewed_at)].append(each)
+    for week in sorted(members)[-KEPT:]:
+        for name, figure in _figures(members[week]).items():
+            if not name.startswith("pit"):
+                weeks.setdefault(name, {})[week] = len(members[week]), figure
+    return weeks
 
 
 def _log_ratios(measures: Measures) -> Measures:

@@ -1,7 +1,7 @@
 """Whether a version's traffic is still like its reference. This is arithmetic alone."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,7 @@ from tenuto_core.arrays import FloatArray
 from tenuto_core.reference import DECIMALS, Reference
 from tenuto_services.monitor.budget import Budget
 from tenuto_services.monitor.cusum import Cusum, log_ratio
+from tenuto_services.monitor.weeks import Weeks, add_to_means
 
 KEPT = 300  # recent answers
 SCORED_OVER = 200
@@ -43,16 +44,19 @@ class Drift:
     tests: dict[str, Cusum] = field(default_factory=dict)
     recent: list[Seen] = field(default_factory=list)
     unpicked: int = 0  # answers since the last alarm was raised. Those that raised it overstate the shift
+    weeks: Weeks = field(default_factory=dict)
 
     def add(self, answers: Sequence[Seen], budget: Budget) -> None:
         """The result is the same however the answers are divided among calls."""
-        for answer, steps in zip(answers, self._steps(answers, budget), strict=True):
+        steps = self._stepper(budget)
+        for answer, scores in zip(answers, self._scores(answers), strict=True):
             if answer.repeats(self.recent):
                 continue
             self.recent.append(answer)
             del self.recent[:-KEPT]
             self.unpicked += 1
-            for name, step in steps.items():
+            add_to_means(self.weeks, answer.interviewed_at, scores | {"abstention": answer.abstained})
+            for name, step in steps(answer, scores).items():
                 test = self.tests.get(name) or self.tests.setdefault(name, Cusum())
                 standing = test.raised
                 test.add(step, answer.interviewed_at)
@@ -89,20 +93,30 @@ class Drift:
             self.reference = Reference.of([e.signals for e in new], [e.abstained for e in new], _people(new))
         return self.reference is not None
 
-    def _steps(self, answers: Sequence[Seen], budget: Budget) -> list[dict[str, float]]:
-        """What each answer adds to each test."""
-        if not (reference := self.reference):
-            return [{} for _ in answers]
-        usual = _usual_abstention(reference)
-        steps = [{"abstention up": log_ratio(each.abstained, usual) / budget.ratio_limit} for each in answers]
-        for name, known in reference.signals.items():
-            limits = budget.rank_limits(min(reference.people, len(known)))
+    def _scores(self, answers: Sequence[Seen]) -> list[dict[str, float]]:
+        """The normal score of each answer's signals."""
+        scores: list[dict[str, float]] = [{} for _ in answers]
+        for name, known in self.reference.signals.items() if self.reference else ():
             having = [i for i, each in enumerate(answers) if name in each.signals]
-            scores = normal_scores([answers[i].signals[name] for i in having], known)
-            for test, signed in ((f"{name} up", scores), (f"{name} down", -scores)):
-                for i, step in zip(having, ((signed - limits.allowance) / limits.limit).tolist(), strict=True):
-                    steps[i][test] = step
-        return steps
+            values = normal_scores([answers[i].signals[name] for i in having], known)
+            for i, score in zip(having, values.tolist(), strict=True):
+                scores[i][name] = score
+        return scores
+
+    def _stepper(self, budget: Budget) -> Callable[[Seen, dict[str, float]], dict[str, float]]:
+        """From an answer and its scores to what it adds to each test."""
+        if not (reference := self.reference):
+            return lambda *_: {}
+        usual, ratio_limit = _usual_abstention(reference), budget.ratio_limit
+        limits = {name: budget.rank_limits(min(reference.people, len(v))) for name, v in reference.signals.items()}
+        return lambda answer, scores: (
+            {"abstention up": log_ratio(answer.abstained, usual) / ratio_limit}
+            | {
+                f"{name} {direction}": (sign * score - limits[name].allowance) / limits[name].limit
+                for name, score in scores.items()
+                for direction, sign in (("up", 1), ("down", -1))
+            }
+        )
 
 
 def normal_scores(values: Sequence[float], known: Sequence[float]) -> FloatArray:

@@ -8,9 +8,12 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, and_, select
 
+from tenuto_core.ledger.inbox import unread_since
 from tenuto_core.ledger.tables import served, watches
 from tenuto_services.monitor.calibration import Group
 from tenuto_services.monitor.cusum import Alarm, Kind
+
+SILENT_SECONDS = 60  # with no heartbeat, after which a service is taken to be down
 
 Json = dict[str, Any]
 State = Literal["alarm", "acknowledged", "not_enough_data", "quiet"]
@@ -84,6 +87,10 @@ class Health:
 
 
 HEALTH = TypeAdapter(Health)
+
+
+def is_behind(connection: Connection) -> bool:
+    return time.time() > (unread_since(connection) or time.time()) + SILENT_SECONDS
 
 
 def live_health(connection: Connection) -> dict[str, Health]:

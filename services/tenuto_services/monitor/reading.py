@@ -1,4 +1,4 @@
-"""A pass of the monitor: from the ledger's inbox to each version's state."""
+"""A pass of the monitor: from the ledger's inbox to each version's state, and to the review queue."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select
 
+from tenuto_core.ledger.cases import add_cases
 from tenuto_core.ledger.inbox import unread_since
 from tenuto_core.ledger.outcomes import outcomes
 from tenuto_core.ledger.tables import inbox, judged, predictions
+from tenuto_core.prediction import is_positive
 from tenuto_core.settings import MonitorSettings
 from tenuto_core.workspace import Workspace
 from tenuto_services.monitor.calibration import WINDOW, Judged, measure
@@ -53,6 +55,7 @@ def read_batch(workspace: Workspace, ledger: Engine, most: int = BATCH) -> bool:
                 connection.execute(judged.delete().where(judged.c.number.in_([row["number"] for row in rows])))
                 connection.execute(judged.insert(), rows)
             save_watch(connection, watch, settings)
+        add_cases(connection, [entry for entry in entries if not entry.labelled], workspace.settings.review)
         connection.execute(inbox.delete().where(inbox.c.number.in_([entry.entry for entry in entries])))
     return len(entries) == most
 
@@ -95,6 +98,6 @@ def _window(connection: Connection, watch: Watch, changed: Sequence[dict[str, An
 
 def _count(counts: dict[Predicted, int], answers: Sequence[Row[Any]]) -> None:
     for each in answers:
-        positive = each.answer.get("flag") or each.answer.get("p_at_cutoff", 0) >= 0.5
+        positive = is_positive(each.answer)
         kind: Predicted = "abstained" if each.status != "scored" else "positive" if positive else "negative"
         counts[kind] = counts.get(kind, 0) + 1

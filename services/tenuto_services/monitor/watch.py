@@ -12,10 +12,11 @@ from tenuto_core.ledger.tables import served, watches
 from tenuto_core.reference import Reference
 from tenuto_core.settings import MonitorSettings
 from tenuto_services.monitor.budget import Budget
-from tenuto_services.monitor.calibration import Acknowledged, Group, Judged, groups, independent, run_tests
+from tenuto_services.monitor.calibration import Acknowledged, Group, Judged, by_week, groups, independent, run_tests
 from tenuto_services.monitor.cusum import Cusum, Kind, alarms_of
 from tenuto_services.monitor.drift import FEWEST_PEOPLE, SCORED_OVER, Drift
 from tenuto_services.monitor.health import HEALTH, Findings, Health, Returns
+from tenuto_services.monitor.weeks import Weeks
 
 RECENT_SECONDS = 90 * 86_400
 DELAYS = (0.5, 0.9)
@@ -29,6 +30,7 @@ class Calibration:
     groups: list[Group] = field(default_factory=list)
     times: list[float] = field(default_factory=list)  # of the latest labelled interviews
     last: int = 0  # the number of the latest label
+    weeks: Weeks = field(default_factory=dict)
 
 
 @dataclass
@@ -46,7 +48,7 @@ class Watch:
             tests = run_tests(window, self.acknowledged, budget_of(settings))
             times = sorted(min(each.interviewed_at, each.labelled_at) for each in independent(window))[-SCORED_OVER:]
             last = max(each.label for each in window)
-            self.calibration = Calibration(tests, groups(window, settings.min_subgroup), times, last)
+            self.calibration = Calibration(tests, groups(window, settings.min_subgroup), times, last, by_week(window))
             delays = np.quantile([max(each.labelled_at - each.interviewed_at, 0) for each in window], DELAYS)
             self.returns.delay = dict(zip(map(str, DELAYS), delays.tolist(), strict=True))
 

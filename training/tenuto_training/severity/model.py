@@ -22,7 +22,7 @@ from tenuto_training.severity.calibration import Calibrator, member_steps
 from tenuto_training.severity.network import CausalNetwork
 from tenuto_training.severity.regressors import Regressors
 from tenuto_training.severity.speech import Speech, Talk, unit
-from tenuto_training.severity.trajectory import describe_trajectory
+from tenuto_training.severity.trajectory import describe_trajectory, trace
 
 PROBE = "One pass now, so that the first request is not the slow one."
 
@@ -111,7 +111,7 @@ class SeverityScorer:
             return Prediction(numbers, {"too_uncertain": words}, signals)
         if trajectory:
             numbers |= describe_trajectory(speech.said, steps, weights, prior, self._scale)
-        return Prediction(numbers, signals=signals)
+        return Prediction(numbers, signals=signals, trace=trace(speech.said, steps, prior, self._scale))
 
     def _blended(self, progress: Progress) -> tuple[Speech, FloatArray, FloatArray]:
         """Only what is new since last time is embedded, and filler never is."""

@@ -33,6 +33,14 @@ def describe_trajectory(
     }
 
 
+def trace(said: np.ndarray, steps: FloatArray, prior: FloatArray, scale: Scale) -> dict[str, Any]:
+    """The trajectory in few bytes, to keep with every answer: the mean and central 90% after each utterance."""
+    every = carried_forward(said, steps, prior)
+    low, high = (scale.low + np.array(distribution.interval(every, 0.9))).tolist()
+    means = (every @ scale.scores).round(1).tolist()
+    return {"mean": means, "low": low, "high": high, "key_utterances": key_utterances(every, prior, scale)}
+
+
 def key_utterances(steps: FloatArray, prior: FloatArray, scale: Scale) -> list[dict[str, Any]]:
     """Those that moved the mean most, and by how many points: (T, K) and (K,)."""
     shifts = np.diff(np.vstack([prior, steps]), axis=0) @ scale.scores
