@@ -66,6 +66,7 @@ gate:
 
 serving:  # read when `tenuto up` starts
   retain: false  # whether a request that does not say has its input stored
+  retain_days: 365  # after which a retained input is deleted; null keeps it
   requests_per_second: 200  # of each key, with bursts of a second's worth
   queue: 32  # requests under way on each route; one more gets a 503
   timeout_seconds: 30  # for a JSON body to arrive, and for a model to answer

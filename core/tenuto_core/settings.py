@@ -146,6 +146,7 @@ class ReplicaSettings(Section):
 
 class ServingSettings(Section):
     retain: StrictBool
+    retain_days: PositiveFloat | None
     requests_per_second: PositiveFloat
     queue: PositiveInt
     timeout_seconds: PositiveFloat

@@ -124,11 +124,24 @@ def commit_raw_data(workspace: Workspace, message: str) -> None:
 
 def require_raw_data_checked_out(workspace: Workspace) -> None:
     """In a fresh clone, or after an interrupted checkout, the next version would lack interviews."""
-    if workspace.data("raw.dvc").exists() and len(list(workspace.data("raw").rglob("*.*"))) < _raw(workspace)["nfiles"]:
+    if raw_data_lacks_files(workspace):
         raise TenutoError(
             "data/raw lacks files that are versioned: run `dvc pull` or `dvc checkout`, "
             "or `dvc add data/raw` if you removed them on purpose"
         )
+
+
+def raw_data_lacks_files(workspace: Workspace) -> bool:
+    versioned = _raw(workspace)["nfiles"] if workspace.data("raw.dvc").exists() else 0
+    return bool(len(list(workspace.data("raw").rglob("*.*"))) < versioned)
+
+
+def hashes_ever(workspace: Workspace) -> set[str]:
+    """DVC's name for each version of the corpus and of the pipeline's outputs, on any branch or yet to be committed."""
+    paths = ("data/raw.dvc", "dvc.lock")
+    texts = [path.read_text() for name in paths if (path := workspace.root / name).exists()]
+    texts.append(_git(workspace, "log", "--all", "--reflog", "--full-history", "-m", "-p", "--format=", "--", *paths))
+    return set(re.findall(r"\b[0-9a-f]{32}\b(?:\.dir)?", "\n".join(texts)))
 
 
 def raw_data_hash(workspace: Workspace) -> str:

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from tenuto_core.interview import Interview
@@ -52,6 +54,16 @@ def read_heard(folder: Path) -> Interview:
 def delete_audio(folder: Path) -> None:
     for path in folder.glob(f"{AUDIO}-*"):
         path.unlink(missing_ok=True)
+
+
+def expire(retained: Path, days: float | None) -> None:
+    """Delete each input in this folder that was written more than so many days ago."""
+    if days is None:
+        return
+    for folder in retained.glob("*"):
+        with suppress(FileNotFoundError):  # `erase` or another replica was first
+            if min(path.stat().st_mtime for path in (folder, *folder.glob("*"))) < time.time() - days * 86_400:
+                shutil.rmtree(folder)
 
 
 def _write(path: Path, file: File) -> None:

@@ -26,12 +26,15 @@ def open_ledger(workspace: Workspace) -> Engine:
     return engine
 
 
-def scrub(ledger: Engine) -> None:
-    """Empty the write-ahead log, which still holds what was deleted. Writers wait meanwhile, so it gives up soon."""
+def scrub(ledger: Engine) -> bool:
+    """Empty the write-ahead log, which still holds what was deleted, and say whether that worked.
+
+    Writers wait meanwhile, so it gives up soon.
+    """
     with ledger.connect() as connection:
         connection.exec_driver_sql("PRAGMA busy_timeout=100")
         try:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
 

@@ -42,7 +42,7 @@ class Lesson:
 def take_stock(workspace: Workspace, ledger: Engine) -> Iterator[None]:
     """Read the answers and labels that are new, and yield after each batch."""
     while True:
-        with _writing(workspace, ledger) as connection:
+        with writing(workspace, ledger) as connection:
             read = read_note(connection, READ)
             spans, ends = list[ColumnElement[bool]](), dict[str, int]()
             for table in (labels, predictions):
@@ -63,7 +63,7 @@ def take_stock(workspace: Workspace, ledger: Engine) -> Iterator[None]:
 
 def settle(workspace: Workspace, ledger: Engine, fates: Iterable[tuple[Lesson, str]], **notes: Json) -> None:
     """In one step with these notes. A lesson whose label was corrected meanwhile stays new."""
-    with _writing(workspace, ledger) as connection:
+    with writing(workspace, ledger) as connection:
         moved = Counter[tuple[str, str]]()
         for lesson, fate in fates:
             same = lessons.update().filter_by(number=lesson.number, labelled_at=lesson.labelled_at, fate=NEW)
@@ -73,6 +73,13 @@ def settle(workspace: Workspace, ledger: Engine, fates: Iterable[tuple[Lesson, s
         _add_to_totals(connection, moved)
         for name, note in notes.items():
             write_note(connection, name, note)
+
+
+def uncount(connection: Connection, answers: ColumnElement[bool]) -> None:
+    """Take these answers' lessons out of the totals, in the transaction of `writing` that deletes them."""
+    query = select(lessons.c.model, lessons.c.fate, func.count()).join_from(lessons, predictions).where(answers)
+    counted = connection.execute(query.group_by(lessons.c.model, lessons.c.fate))
+    _add_to_totals(connection, {(model, fate): -count for model, fate, count in counted})
 
 
 def fates_of(connection: Connection, model: str) -> Counter[str]:
@@ -110,7 +117,7 @@ def labelled_pairs(connection: Connection, model: str, version: int, after: int)
 
 
 @contextmanager
-def _writing(workspace: Workspace, ledger: Engine) -> Iterator[Connection]:
+def writing(workspace: Workspace, ledger: Engine) -> Iterator[Connection]:
     with workspace.lock("lessons", "new labels are being counted: try again", wait=60), ledger.begin() as connection:
         yield connection
 

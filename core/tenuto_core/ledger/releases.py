@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Engine, select
 
 from tenuto_core.ledger.counts import count
-from tenuto_core.ledger.tables import releases, shadow_answers, shadows
+from tenuto_core.ledger.tables import predictions, releases, shadow_answers, shadows
 from tenuto_core.prediction import Prediction
 
 Action = Literal["promote", "override", "rollback", "outside"]  # the last is a move that was made in MLflow
@@ -87,4 +87,6 @@ def record_shadow(
         row |= {"status": prediction.status, "numbers": prediction.numbers}
     with ledger.begin() as connection:
         connection.execute(shadow_answers.insert(), row | {"input_hash": input_hash})
+        if not connection.scalar(select(predictions.c.number).filter_by(id=prediction_id)):  # erased meanwhile
+            connection.execute(shadow_answers.delete().filter_by(prediction_id=prediction_id))
         count(connection, "shadow", model, version, str(row["status"]))

@@ -23,6 +23,7 @@ predictions = Table(
     Column("monitored", Boolean, nullable=False),
     Column("retained", String),  # the folder that holds its input, if one does
     Index("ix_predictions_model", "model", "version", "status"),
+    sqlite_autoincrement=True,  # readers remember the last number, so an erased row's must not be used again
 )
 
 labels = Table(
@@ -36,6 +37,7 @@ labels = Table(
     Column("score", Integer),
     Column("label", Integer, nullable=False),
     Column("scale", String, nullable=False),
+    sqlite_autoincrement=True,
 )
 
 # Each version that has been served, with what monitoring needs to know of it.
@@ -271,6 +273,16 @@ scheduler_notes = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("note", JSON, nullable=False),
+)
+
+# Each version that learned from someone who has since been erased. `erasure` is a keyed hash.
+trained_on_erased = Table(
+    "trained_on_erased",
+    metadata,
+    Column("model", String, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("erasure", String, primary_key=True),
+    Column("at", Double, nullable=False),
 )
 
 # An answer that is put to a reviewer, under its own number. It is `open` until it has a review.

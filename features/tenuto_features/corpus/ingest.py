@@ -8,9 +8,11 @@ from typing import Literal
 
 from tenuto_core import versioning
 from tenuto_core.errors import InputError
+from tenuto_core.outside import note_copy
 from tenuto_core.workspace import Workspace
 from tenuto_features.audit import audit
 from tenuto_features.corpus import store
+from tenuto_features.corpus.erased import Erased, without_erased
 from tenuto_features.corpus.finding import SEVERITIES, Finding
 from tenuto_features.corpus.labels import loosely
 from tenuto_features.corpus.readers import open_corpus
@@ -48,6 +50,7 @@ def ingest(
         raise InputError(f"{path} holds no interviews")
     if name == TRAFFIC:
         raise InputError(f"retraining fills the source {TRAFFIC}: give this corpus another with --source")
+    note_copy(workspace, "corpus", path, name)
     return add_corpus(workspace, corpus, name, **terms)
 
 
@@ -63,7 +66,9 @@ def add_corpus(workspace: Workspace, corpus: Corpus, name: str, **terms: str | N
 
         stored = store.read_records(raw)
         before = {record.id: record for record in stored if record.source == name}
+        corpus, refused = without_erased(corpus, name, Erased.read(workspace))
         records, found = Staging(corpus, name, before, raw, scratch).run()
+        found += refused
         if not any(record.has_data for record in records):  # most likely the wrong folder, or speakers not yet named
             found += [Finding("missing_data", "error", [], "no interview could be read, so nothing is stored")]
             return Ingested(name, 0, 0, 0, len(before), [replace(finding, source=name) for finding in found])

@@ -49,6 +49,10 @@ class EmbeddingCache:
         with self._database:
             self._database.executemany("DELETE FROM vectors WHERE text = ?", zip(gone))
 
+    def compact(self) -> None:
+        """Rebuild the file, so that nothing of what was deleted is left in it."""
+        self._database.execute("VACUUM")
+
     def close(self) -> None:
         self._database.close()
 

@@ -10,14 +10,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     arguments.stdout = sys.stdout  # kept, since it is redirected while Ray runs
 
-    from tenuto.cli import commands, display, monitoring, releases, retraining
+    from tenuto.cli import care, commands, display, monitoring, releases, retraining
     from tenuto_core import process
     from tenuto_core.errors import TenutoError
 
     process.prepare()
     try:
         with process.owning_children():
-            (vars(commands) | vars(releases) | vars(monitoring) | vars(retraining))[arguments.command](arguments)
+            functions = vars(commands) | vars(releases) | vars(monitoring) | vars(retraining) | vars(care)
+            functions[arguments.command](arguments)
     except (TenutoError, OSError) as error:
         print(process.FAILURE + display.printable(" ".join(str(error).split())), file=sys.stderr)
         return 1

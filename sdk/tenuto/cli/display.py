@@ -103,8 +103,12 @@ def reported(written: Json) -> str:
 
 
 def versions(found: list[Json]) -> str:
-    rows = [(v["name"], v["version"], ", ".join(v["aliases"]), v["run_id"]) for v in found]
-    return table(rows, ["model", "version", "aliases", "run"]) if rows else "No versions yet: run `tenuto train`."
+    notes = {True: "trained on someone since erased", False: ""}
+    rows = [
+        (v["name"], v["version"], ", ".join(v["aliases"]), v["run_id"], notes[v["trained_on_erased"]]) for v in found
+    ]
+    headers = ["model", "version", "aliases", "run", ""]
+    return table(rows, headers) if rows else "No versions yet: run `tenuto train`."
 
 
 def answers(given: list[Json]) -> str:

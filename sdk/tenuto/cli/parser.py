@@ -99,6 +99,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     _add_monitor(commands)
     retrain = _add(commands, "retrain", "train on the retained interviews that have new labels, then shadow and gate")
     retrain.add_argument("--recalibrate", choices=MODELS, help="instead, only recalibrate this model's champion")
+    _add_care(commands)
 
     _add(commands, "status", "show the services and models")
     commands.add_parser("stage", help="run one stage; DVC calls this").add_argument("name", choices=STAGES)
@@ -148,6 +149,23 @@ def _add_monitor(commands: Any) -> None:
         parser.add_argument("model", choices=MODELS)
     for parser in (ack, rebaseline):
         parser.add_argument("--reason", metavar="TEXT", help="why; it goes into the ledger")
+
+
+def _add_care(commands: Any) -> None:
+    erase = _add(commands, "erase", "remove a person from the ledger, the corpus and every version of it")
+    erase.add_argument("person", metavar="PERSON", help="or the id of an interview or answer that has no person")
+    erase.add_argument("--yes", action="store_true", help="without asking")
+    erase.add_argument(
+        "--source", action="append", default=[], metavar="NAME", help="only this one; `traffic` includes the ledger"
+    )
+    backup = _add(commands, "backup", "write the workspace to one file, even while it serves")
+    restore = _add(commands, "restore", "make a workspace from a backup, without anyone erased since")
+    for parser in (backup, restore):
+        parser.add_argument("path", type=Path, metavar="FILE")
+    restore.add_argument("folder", type=Path, metavar="DIR", help="new or empty")
+    restore.add_argument(
+        "--erased", type=Path, action="append", default=[], metavar="LIST", help="a copy of .tenuto/erased.txt"
+    )
 
 
 def _add_speakers(parser: ArgumentParser) -> None:

@@ -14,6 +14,7 @@ LEFT_OUT = {
     "other_scale": "are on another scale",
     "other_voice": "have no voice from the corpus's extractor",
     "repeated": "repeat an interview that is stored",
+    "erased": "are of people who have been erased",
     "audit": "are excluded, or left out by `tenuto audit`",
 }
 VERDICTS = {

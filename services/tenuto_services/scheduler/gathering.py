@@ -11,6 +11,7 @@ from tenuto_core.ledger.lessons import NEW, NOT_RETAINED, Lesson
 from tenuto_core.prediction import MODELS
 from tenuto_core.versioning import require_raw_data_checked_out
 from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_features.corpus.erased import Erased
 from tenuto_features.corpus.heard import read_corpus, read_voice
 from tenuto_features.corpus.ingest import add_corpus
 from tenuto_features.corpus.labels import Labels
@@ -43,6 +44,7 @@ class Harvest:
         self._workspace, settings = workspace, workspace.settings
         terms, records = read_corpus(workspace)
         self._scales = {settings.scale.name, terms.get(TRAFFIC, Source("", settings.scale.name)).scale}
+        self._erased = Erased.read(workspace)
         self._stored = {record.id: record for record in records if record.source == TRAFFIC}
         self._holders = {digest: r for r in records for digest in _hashes(self._with_voice(r)).values()}
         voiced = [r for r in records if r.channels and not r.excluded and r.source in (settings.risk.sources or terms)]
@@ -54,6 +56,8 @@ class Harvest:
     def place(self, lesson: Lesson) -> tuple[str, str | None]:
         """Its fate, and the id of the interview that takes its label."""
         name = str(lesson.retained)
+        if self._erased.has_person(TRAFFIC, lesson.person or name):
+            return "erased", None
         if self._scales != {lesson.scale}:
             return "other_scale", None
         if name in self._stored and lesson.model in _hashes(self._with_voice(self._stored[name])):

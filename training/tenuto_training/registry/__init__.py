@@ -2,6 +2,7 @@
 
 import sqlite3
 import tempfile
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ CHAMPION = "champion"
 CHALLENGER = "challenger"
 MAX_VERSION = 2**31 - 1
 ARTIFACT = "bundle"
+ERASED = "trained_on_erased"  # a version's tag
 LOCATIONS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -40,6 +42,7 @@ class Version:
     registered_name: str
     run_id: str
     bundle_hash: str
+    trained_on_erased: bool = False
 
 
 class Registry:
@@ -123,6 +126,12 @@ class Registry:
     def set_alias(self, version: Version, alias: str) -> None:
         self._client.set_registered_model_alias(version.registered_name, alias, str(version.version))
 
+    def mark_erased(self, versions: Iterable[tuple[str, int]]) -> None:
+        """Tag these as trained on someone who has since been erased. One that has been deleted is passed over."""
+        for model, number in versions:
+            if found := self.find(model, number):
+                self._client.set_model_version_tag(found.registered_name, str(number), ERASED, "true")
+
     def _add(self, folder: Path, bundle: Bundle, bundle_hash: str, after: int) -> Version:
         from tenuto_training.registry.pyfunc import describe_as_pyfunc
 
@@ -163,8 +172,8 @@ class Registry:
 
 
 def _version(model: str, found: "ModelVersion") -> Version:
-    bundle_hash = found.tags.get("bundle_hash", "")
-    return Version(model, int(found.version), sorted(found.aliases), found.name, found.run_id or "", bundle_hash)
+    tagged = found.tags.get("bundle_hash", ""), ERASED in found.tags
+    return Version(model, int(found.version), sorted(found.aliases), found.name, found.run_id or "", *tagged)
 
 
 def _follow_move(database: Path, artifacts: str) -> None:

@@ -14,6 +14,7 @@ from tenuto_core.ledger.trained import last_version, record_trained_on
 from tenuto_core.process import counted
 from tenuto_core.reference import Signals
 from tenuto_core.scale import Scale
+from tenuto_features.corpus.erased import Erased
 from tenuto_features.corpus.labels import loosely
 from tenuto_features.corpus.sources import TRAFFIC
 from tenuto_training.bundle import Bundle
@@ -39,6 +40,8 @@ def recalibrate(release: Release, since: float = 0) -> int:
     people = People.read(workspace, model, task_of(bundle))
     with release.ledger.connect() as connection:
         answers = latest_lessons(connection, model, champion, MOST_ANSWERS)
+    erased = Erased.read(workspace)
+    answers = [each for each in answers if not (each.person and erased.has_person(TRAFFIC, each.person))]
     strangers = list(_strangers(answers, people, bundle))
     if len(strangers) < least:
         raise CannotTrainError(

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from tenuto_core import versioning
 from tenuto_core.errors import NotReadyError, TenutoError
 from tenuto_core.hashing import folder_hash
+from tenuto_core.outside import note_copy
 from tenuto_core.prediction import MODELS
 from tenuto_core.scale import Scale
 from tenuto_core.workspace import Workspace
@@ -54,6 +55,8 @@ def write_report(workspace: Workspace, out: Path | None = None, quote: bool = Fa
     path.unlink(missing_ok=True)
     with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(page)
+    if not path.is_relative_to(workspace.report("")):
+        note_copy(workspace, "report", path)
     aggregates = {model: section["aggregates"] for model, section in sections.items()}
     for model, version in versions.items():
         if version and (runs := registry.runs(model)).exists(version.run_id):

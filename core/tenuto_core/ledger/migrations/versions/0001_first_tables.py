@@ -26,6 +26,7 @@ def upgrade() -> None:
         Column("monitored", Boolean, nullable=False),
         Column("retained", String),
         Index("ix_predictions_model", "model", "version", "status"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "labels",
@@ -37,6 +38,7 @@ def upgrade() -> None:
         Column("score", Integer),
         Column("label", Integer, nullable=False),
         Column("scale", String, nullable=False),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "served",
@@ -215,6 +217,13 @@ def upgrade() -> None:
         "scheduler_notes",
         Column("name", String, primary_key=True),
         Column("note", JSON, nullable=False),
+    )
+    op.create_table(
+        "trained_on_erased",
+        Column("model", String, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("erasure", String, primary_key=True),
+        Column("at", Double, nullable=False),
     )
     op.create_table(
         "cases",
