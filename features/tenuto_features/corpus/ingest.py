@@ -50,8 +50,9 @@ def ingest(
         raise InputError(f"{path} holds no interviews")
     if name == TRAFFIC:
         raise InputError(f"retraining fills the source {TRAFFIC}: give this corpus another with --source")
-    note_copy(workspace, "corpus", path, name)
-    return add_corpus(workspace, corpus, name, **terms)
+    if (ingested := add_corpus(workspace, corpus, name, **terms)).interviews:
+        note_copy(workspace, "corpus", path, name)
+    return ingested
 
 
 def add_corpus(workspace: Workspace, corpus: Corpus, name: str, **terms: str | None) -> Ingested:

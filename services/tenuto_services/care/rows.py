@@ -176,7 +176,7 @@ def _unwatch(
         if (model, version) in before and (model, version) not in after:
             watch.calibration, watch.returns.delay = Calibration(), {}
         elif before.get((model, version)) != after.get((model, version)):
-            left = select(predictions.c.id).join(judged).filter_by(model=model, version=version, status="scored")
+            left = select(predictions.c.id).filter_by(model=model, version=version, status="scored").join(judged)
             entry = {"prediction_id": connection.scalar(left.limit(1)), "labelled": True, "at": time.time()}
             connection.execute(inbox.insert(), entry)
         save_watch(connection, watch, workspace.settings.monitor)
