@@ -45,9 +45,12 @@ def holders(*folders, needles=(PERSON, VISIT, MARKER)):
     sought = [each.lower().encode() if isinstance(each, str) else each.lower() for each in needles]
     found = set()
     for path in (path for folder in folders for path in folder.rglob("*")):
-        content = path.read_bytes() if path.is_file() else b""
         if path.name == ".git":
             content = run(path.parent, "git", "cat-file", "--batch-all-objects", "--batch")
+        elif path.name.startswith("ledger.db"):  # closing it here would drop this process's SQLite locks
+            content = run(path.parent, "cat", path)
+        else:
+            content = path.read_bytes() if path.is_file() else b""
         if any(each in (path.name.encode() + content).lower() for each in sought):
             found.add(path)
     return found

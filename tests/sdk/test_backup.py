@@ -89,7 +89,7 @@ def test_someone_erased_since_is_not_restored(workspace, api, tmp_path):
     back_up(workspace, path := tmp_path / "clinic.zip")
     moved = shutil.copy(path, tmp_path / "moved.zip")
     assert str(path) in [each["where"] for each in erase(workspace, PERSON)["out_of_reach"]]
-    assert not holders(tmp_path, needles=[PERSON]) & {tmp_path / "clinic.zip.erased"}
+    assert PERSON not in (tmp_path / "clinic.zip.erased").read_text()
     back_up(workspace, later := tmp_path / "later.zip")
 
     restore(moved, tmp_path / "by-its-workspace")

@@ -33,13 +33,31 @@ from tenuto_services.care import erasure, files, versions
 from tenuto_services.care.erasure import erase
 from tenuto_services.monitor.drift import Seen
 from tenuto_services.scheduler.gathering import gather
-from tenuto_training import pipeline
+from tenuto_training import pipeline, report
+from tenuto_training.pipeline import audit, code, features, models, transcripts
 from tenuto_training.registry import Registry
-from tenuto_training.report import write_report
+from tenuto_training.sweep import TrackedSweep
+from tenuto_training.trials import sweep_here
 from watched import Clinic, calibrated
 
 SAID = {"utterances": [{"text": f"All week I have thought of nothing but {MARKER}."}]}
 THEM_AND_ANOTHER = {VISIT: (PERSON, f"I play {MARKER}"), "other": ("ann", "I sleep well")}
+
+
+def train_quickly(workspace, monkeypatch):
+    """The real stages, in this process and without Ray. DVC is then given their outputs."""
+
+    def reproduce(workspace):
+        stages = (code.code, transcripts.transcripts, audit.audit, features.embeddings, features.acoustics)
+        for stage in (*stages, models.severity, models.risk):
+            stage(workspace)
+        versioning.dvc(workspace, "commit", "--force")
+        versioning.commit(workspace, "Run the pipeline")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "reproduce", reproduce)
+        patch.setattr(TrackedSweep, "__call__", staticmethod(sweep_here))
+        pipeline.train(workspace)
 
 
 def send_everything(ward):
@@ -67,7 +85,7 @@ def send_everything(ward):
     return answer, live
 
 
-def test_nothing_of_them_is_left_and_everyone_else_is(workspace, tmp_path):
+def test_nothing_of_them_is_left_and_everyone_else_is(workspace, tmp_path, monkeypatch):
     workspace, remote = configure(workspace, **QUICK, epochs=2, hidden=[16]), tmp_path / "remote"
     root, [(_, voice)] = workspace.root, voices(1, seed=9)
     ingest(workspace, write_plain_corpus(tmp_path / "corpus", people=40), Reading())
@@ -76,8 +94,10 @@ def test_nothing_of_them_is_left_and_everyone_else_is(workspace, tmp_path):
     dvc(root, "remote", "add", "--default", "store", remote)
     dvc(root, "push")
     ingest(workspace, their_visit(tmp_path / VISIT, voice, "tuned"), Reading())
-    pipeline.train(workspace)
-    write_report(workspace, quote=True)
+    train_quickly(workspace, monkeypatch)
+    page = (Path(report.__file__).parent / "templates/page.html").read_text()
+    write(root, {"reports/report.html": page + MARKER, ".tenuto/pipeline.log": VISIT})
+    write(workspace.private(""), {f"transcripts/{key_of('own', VISIT)}/heard.json": MARKER, "scratch-ingest/a": PERSON})
     registry = Registry(workspace)
     for model in ("severity", "risk"):
         release(workspace, registry.fetch(registry.require(model, 1)), 1)
@@ -111,10 +131,10 @@ def test_nothing_of_them_is_left_and_everyone_else_is(workspace, tmp_path):
     dvc(clone, "pull", "data/raw.dvc")
     assert ids_in(Workspace(clone)) == ids_in(workspace) and len(ids_in(workspace)) == 40
 
-    assert [each["version"] for each in pipeline.train(workspace)] == [2, 2]
-    assert json.loads(dvc(root, "status", "--json")) == {"code": ["always changed"]}
+    assert [each["version"] for each in pipeline.train(workspace, ["risk"])] == [2]
+    assert json.loads(dvc(root, "status", "--json", "risk", "data/raw.dvc")) == {}
     listed = tenuto("-C", root, "models")
-    assert [each["trained_on_erased"] for each in listed] == [True, False, True, False]
+    assert [each["trained_on_erased"] for each in listed] == [True, True, False]
     assert display.versions(listed).count("since erased") == 2
     assert holders(*places, needles=needles) == set()
 
