@@ -47,16 +47,16 @@ class Names:
     def out_of_report(self, content: bytes) -> bytes:
         """The audit's findings, or the keys that it left out, without those that concern them."""
         with suppress(ValueError, KeyError, TypeError):  # some other list
-            items, named = json.loads(content), self.pattern(1)
-            if (kept := [item for item in items if not self._concerns(item, named)]) != items:
+            items = json.loads(content)
+            if (kept := [item for item in items if not self._concerns(item)]) != items:
                 return json.dumps(kept, indent=1).encode() + b"\n"
         return content
 
-    def _concerns(self, item: Any, named: re.Pattern[str]) -> bool:
+    def _concerns(self, item: Any) -> bool:
         if isinstance(item, str):
             return self.erased.has("interview", item)
         keys = (key_of(item["source"], name) for name in item["ids"])
-        return any(self.erased.has("interview", key) for key in keys) or bool(named.search(item["message"]))
+        return any(self.erased.has("interview", key) for key in keys) or bool(self._in_text.search(item["message"]))
 
 
 def files_of(workspace: Workspace, erased: Erased) -> list[Path]:
