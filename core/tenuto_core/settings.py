@@ -150,6 +150,7 @@ class ReplicaSettings(Section):
 
 class ServingSettings(Section):
     retain: StrictBool
+    retain_days: PositiveFloat | None
     requests_per_second: PositiveFloat
     queue: PositiveInt
     timeout_seconds: PositiveFloat

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import ChainMap
 from collections.abc import Sequence
 
 from tenuto.cli.parser import parse
@@ -11,7 +12,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     arguments.stdout = sys.stdout  # kept, since it is redirected while Ray runs
 
-    from tenuto.cli import commands, display, doctor, monitoring, releases, retraining
+    from tenuto.cli import care, commands, display, doctor, monitoring, releases, retraining
     from tenuto_core import process
     from tenuto_core.errors import TenutoError
 
@@ -19,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.umask(0o077)  # most of what a command writes is about patients
     try:
         with process.owning_children():
-            (vars(commands) | vars(releases) | vars(monitoring) | vars(retraining) | vars(doctor))[arguments.command](
+            ChainMap(*map(vars, (care, doctor, monitoring, releases, retraining, commands)))[arguments.command](
                 arguments
             )
     except (TenutoError, OSError) as error:
