@@ -38,7 +38,7 @@ class Clinic:
 def stock(empty, folder, *bundles):
     """Version 1 of each is the champion, and version 2 the challenger."""
     workspace = Workspace(shutil.copytree(empty.root, folder))
-    clinic = Clinic(workspace, create_key(open_ledger(workspace), "ward", ["predict", "label"]))
+    clinic = Clinic(workspace, create_key(open_ledger(workspace), "ward", ["predict", "label", "review"]))
     for bundle in bundles:
         for name in ("first", "second"):
             clinic.register(bundle, name)
