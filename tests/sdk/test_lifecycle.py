@@ -45,6 +45,8 @@ def services(state):
     return {
         "serving": state,
         "registry": state,
+        "monitor": state,
+        "scheduler": state,
         "transcriber": state if environment.is_installed() else "not installed",
     }
 

@@ -14,7 +14,7 @@ from tenuto_core import versioning
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.inbox import post_answer, post_labels, unread_since
 from tenuto_core.ledger.keys import create_key
-from tenuto_core.ledger.tables import judged, labels, predictions, watches
+from tenuto_core.ledger.tables import cases, judged, labels, predictions, watches
 from tenuto_core.ledger.trained import people_trained_on
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.store import read_records
@@ -44,7 +44,7 @@ def read_afresh(workspace, folder):
     with original as source, copy as target:
         source.backup(target)
     with (ledger := open_ledger(again)).begin() as connection:
-        for table in (watches, judged):
+        for table in (watches, judged, cases):
             connection.execute(table.delete())
         for name in connection.scalars(select(predictions.c.id).order_by(predictions.c.number)).all():
             post_answer(connection, name, may_have_label=False)
