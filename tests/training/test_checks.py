@@ -55,7 +55,8 @@ def compared(challenger, champion, labels, wards=None):
         Pair(str(i), label, {"ward": wards[i]} if wards else {}, forecasts[0][i], forecasts[1][i])
         for i, label in enumerate(labels)
     ]
-    return {check.name: check for check in Comparison(Risk(SETTINGS.scale), SETTINGS.gate, pairs, []).replacement()}
+    comparison = Comparison(Risk(SETTINGS.scale), SETTINGS.gate, pairs, [])
+    return {check.name: check for check in comparison.replacement([], same_model=False)}
 
 
 def test_overconfidence_fails_with_the_better_brier_score_unless_the_champion_is_worse_at_it():
