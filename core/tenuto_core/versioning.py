@@ -54,8 +54,7 @@ def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | No
     for name, content in templates.items():
         if (root / name).exists() and (root / name).read_bytes() != content:
             raise TenutoError(f"{root} has a {name} of its own: choose another folder")
-    if not shutil.which("git"):
-        raise TenutoError("git is not on the PATH: install it")
+    require_git()
 
     root.mkdir(parents=True, exist_ok=True)
     _git(workspace, "init")
@@ -77,6 +76,11 @@ def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | No
     yaml.dump(params, root / "params.yaml")
     commit(workspace, "Make the workspace")
     return workspace
+
+
+def require_git() -> None:
+    if not shutil.which("git"):
+        raise TenutoError("git is not on the PATH: install it")
 
 
 def dvc(workspace: Workspace, *arguments: str) -> None:

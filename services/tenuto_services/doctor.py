@@ -39,8 +39,13 @@ Check = Callable[[], str | None]  # gives a warning, or raises an error
 
 def examine(folder: str | Path) -> list[Finding]:
     """The workspace's checks are made only in one."""
-    checks: dict[str, Check] = {"libraries": _libraries, "git": _git, "cache": _cache, "memory": _memory}
-    checks["transcriber"] = lambda: None if environment.is_installed() else f"for audio, {environment.NOT_INSTALLED}"
+    checks: dict[str, Check] = {
+        "libraries": _libraries,
+        "git": versioning.require_git,
+        "cache": _cache,
+        "memory": _memory,
+        "transcriber": lambda: None if environment.is_installed() else f"for audio, {environment.NOT_INSTALLED}",
+    }
     findings = [_run(name, check) for name, check in checks.items()]
     if not (workspace := Workspace(Path(folder).expanduser().resolve())).exists():
         return [*findings, Finding("workspace", "warning", f"{workspace.root} is none: pass `-C DIR` to check one")]
@@ -75,11 +80,6 @@ def _libraries() -> None:
     if done.returncode:
         cause = (done.stderr.splitlines() or [f"exit code {done.returncode}"])[-1]
         raise TenutoError(f"a library does not load ({cause}): {REINSTALL}")
-
-
-def _git() -> None:
-    if not shutil.which("git"):
-        raise TenutoError("git is not on the PATH: install it")
 
 
 def _cache() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tenuto_core.errors import InputError
-from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger import batches, open_ledger
 from tenuto_core.ledger.labels import Label, add_labels, checked_label, matched, standing_label
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.labels import YES_OR_NO
@@ -50,8 +50,7 @@ def label_from_file(workspace: Workspace, path: Path, order: Order | None = None
             else:
                 result.repeated += label.subject in latest
                 latest[label.subject] = line, label
-    rows = sorted(latest.values())
-    for batch in (rows[start : start + BATCH] for start in range(0, len(rows), BATCH)):
+    for batch in batches(sorted(latest.values()), BATCH):
         with ledger.connect() as connection:
             standing = {line: standing_label(connection, label) for line, label in batch}
             if new := {line: label for line, label in batch if label != standing[line]}:

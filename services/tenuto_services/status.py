@@ -1,20 +1,18 @@
 """The state of a workspace and its services."""
 
-import time
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from tenuto_core.errors import RegistryDownError, TenutoError
 from tenuto_core.ledger import open_ledger
-from tenuto_core.ledger.counts import last_beat
 from tenuto_core.ledger.jobs import count_jobs
 from tenuto_core.ledger.releases import champion_of
 from tenuto_core.prediction import MODELS
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.speech import environment
-from tenuto_services.monitor.health import SILENT_SECONDS, live_health
+from tenuto_services.monitor.health import is_silent, live_health
 from tenuto_services.monitor.reading import read_batch
 from tenuto_services.scheduler.state import count_labels, retraining_state
 from tenuto_services.supervisor import addresses_if_up, ask
@@ -37,7 +35,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
     with ledger.connect() as connection:
         retraining = retraining_state(connection)
         for service in ("monitor", "scheduler"):
-            alive = addresses and time.time() < last_beat(connection, service) + SILENT_SECONDS
+            alive = addresses and not is_silent(connection, service)
             services[service] = "up" if alive else "down"
         figures = {model: health.described() for model, health in live_health(connection).items()}
         recordings, champions = count_jobs(connection), {model: champion_of(connection, model) for model in MODELS}

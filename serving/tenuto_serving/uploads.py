@@ -41,8 +41,13 @@ def is_upload(scope: Scope) -> bool:
 def read_upload(model: str, form: FormData) -> tuple[InterviewBody, Interview]:
     body = form_body(InterviewBody, form, FILES[model])
     files = {name: form_file(name, form[name]) for name in FILES[model] if name in form}
+    return body, interview_in(files, Reading(body.participant, body.interviewers))
+
+
+def interview_in(files: Mapping[str, File], reading: Reading) -> Interview:
+    """From a `transcript`, `acoustics` or both."""
     measures = {VOICE: files["acoustics"]} if "acoustics" in files else {}
-    return body, assemble("", files.get("transcript"), measures, Reading(body.participant, body.interviewers)).aligned()
+    return assemble("", files.get("transcript"), measures, reading).aligned()
 
 
 def warm_up() -> None:

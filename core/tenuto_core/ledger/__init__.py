@@ -3,16 +3,18 @@
 It holds no audio or embeddings, and no text but that of live interviews which have not ended.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, text
 
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
+T = TypeVar("T")
+BATCH = 2_000  # rows to a statement or a transaction, so that serving never waits long
 REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
 WAIT_SECONDS = 30  # for another writer
 DAMAGED = "the ledger cannot be read ({}): check the disk, or restore a backup"
@@ -29,6 +31,10 @@ def open_ledger(workspace: Workspace) -> Engine:
         if revision != REVISION:
             _migrate(engine)
     return engine
+
+
+def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def check_ledger(ledger: Engine) -> None:

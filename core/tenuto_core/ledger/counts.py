@@ -11,9 +11,7 @@ Kind = Literal["answer", "shadow"]
 
 
 def count(connection: Connection, kind: Kind, model: str, version: int, status: str) -> None:
-    key = {"kind": kind, "model": model, "version": version, "status": status}
-    if not connection.execute(counts.update().filter_by(**key).values(total=counts.c.total + 1)).rowcount:
-        connection.execute(counts.insert(), key | {"total": 1})
+    add_to(connection, counts, {"kind": kind, "model": model, "version": version, "status": status}, total=1)
 
 
 def totals(connection: Connection, kind: Kind) -> dict[tuple[str, int, str], int]:
@@ -35,3 +33,10 @@ def put(connection: Connection, table: Table, key: dict[str, Any], **values: Any
     """Update the row with this key, or add it."""
     if not connection.execute(table.update().filter_by(**key).values(values)).rowcount:
         connection.execute(table.insert(), key | values)
+
+
+def add_to(connection: Connection, table: Table, key: dict[str, Any], **amounts: float) -> None:
+    """Add to these columns of the row with this key, or begin it."""
+    more = {name: table.c[name] + amount for name, amount in amounts.items()}
+    if not connection.execute(table.update().filter_by(**key).values(more)).rowcount:
+        connection.execute(table.insert(), key | amounts)

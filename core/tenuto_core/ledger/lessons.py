@@ -13,13 +13,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Select, exists, func, select
 
+from tenuto_core.ledger import BATCH, batches
 from tenuto_core.ledger.outcomes import outcomes
 from tenuto_core.ledger.retrainings import Json, read_note, write_note
 from tenuto_core.ledger.tables import labels, lessons, live, predictions, shadow_answers
 from tenuto_core.workspace import Workspace
 
 NEW, TRAINED, NOT_RETAINED = "new", "trained", "not_retained"  # any other fate is a cause for leaving one out
-BATCH = 2_000  # rows in one transaction, so that serving never waits long
 READ, TOTALS = "read", "totals"  # notes
 
 
@@ -55,7 +55,7 @@ def take_stock(workspace: Workspace, ledger: Engine) -> Iterator[None]:
             touched.update(name for span in spans for name in outcomes(connection, span))
             if not spans and going == read.get("live", []):
                 return
-            for names in _batches(sorted(touched)):
+            for names in batches(sorted(touched)):
                 _learn(connection, predictions.c.id.in_(names))
             write_note(connection, READ, ends | {"live": going})
         yield
@@ -162,7 +162,3 @@ def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Lesso
         Lesson(*known, answer if status == "scored" else withheld)  # type: ignore[call-arg]
         for *known, status, answer, withheld in connection.execute(query)
     ]
-
-
-def _batches(names: list[str]) -> Iterator[list[str]]:
-    return (names[start : start + BATCH] for start in range(0, len(names), BATCH))

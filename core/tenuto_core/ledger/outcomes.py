@@ -30,7 +30,7 @@ class Outcome:
 def outcomes(connection: Connection, among: ColumnElement[bool]) -> dict[str, Outcome]:
     """By prediction id, oldest answer first: the latest label given with that id, or else the person's nearest.
 
-    `severity` takes only a score on its version's scale. `among` chooses by the columns of `predictions`.
+    `severity` takes only a score on its version's scale. `among` chooses by `predictions` or `labels`.
     """
     found: dict[int, tuple[str, Outcome]] = {}
     for match, best_last in ((BY_PERSON, NEAREST_LAST), (BY_ID, (labels.c.number,))):

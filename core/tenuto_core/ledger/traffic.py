@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, select
 
-from tenuto_core.ledger.counts import count
+from tenuto_core.ledger.counts import add_to, count
 from tenuto_core.ledger.inbox import post_answer
 from tenuto_core.ledger.tables import predictions, requests, served
 from tenuto_core.prediction import Prediction
@@ -69,9 +69,7 @@ class Tally:
             with ledger.begin() as connection:
                 for (route, code, bucket), each in times.items():
                     key = {"route": route, "code": code, "bucket": bucket}
-                    more = {"total": requests.c.total + len(each), "seconds": requests.c.seconds + sum(each)}
-                    if not connection.execute(requests.update().filter_by(**key).values(more)).rowcount:
-                        connection.execute(requests.insert(), key | {"total": len(each), "seconds": sum(each)})
+                    add_to(connection, requests, key, total=len(each), seconds=sum(each))
             del self._pending[: len(taken)]
 
 

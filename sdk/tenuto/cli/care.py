@@ -4,13 +4,11 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
-from tenuto.cli.display import printable, show
+from tenuto.cli.display import Json, printable, show
 from tenuto_core.errors import TenutoError, listed
 from tenuto_core.workspace import Workspace
 
-Json = dict[str, Any]
 COUNTED = {
     "answers": "answers, with their reviews and monitoring",
     "labels": "labels",

@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
+from tenuto.cli.display import Json, show
 from tenuto_core.errors import TenutoError
 from tenuto_core.workspace import Workspace
 
-Json = dict[str, Any]
 LEFT_OUT = {
     "not_in_sources": "wait for `traffic` to be added to {model}.sources in params.yaml",
     "no_words": "have no words of the participant",
@@ -25,7 +24,6 @@ VERDICTS = {
 
 
 def retrain(arguments: Namespace) -> None:
-    from tenuto.cli.display import show
     from tenuto_core.ledger import open_ledger
     from tenuto_services.scheduler import cycle
     from tenuto_services.scheduler.state import retraining_state

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, String, Table, cast, func, select
 
-from tenuto_core.ledger import lessons, tables
+from tenuto_core.ledger import batches, lessons, tables
 from tenuto_core.ledger.counts import put
 from tenuto_core.ledger.tables import inbox, judged, labels, live, predictions, recordings, replies, watches
 from tenuto_core.ledger.trained import Person
@@ -27,7 +27,6 @@ from tenuto_serving.job_files import REQUEST
 PLACES = ("recordings", RETAINED)  # in the order in which a folder moves
 FREE_TEXT = (tables.releases.c.reason, tables.monitor_actions.c.reason, tables.reviews.c.note)
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-BATCH = 2_000
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def trained_on_them(
 def remove_traffic(workspace: Workspace, ledger: Engine, found: Traffic) -> None:
     """With whatever has come under their name since it was found."""
     with monitors_turn(workspace), lessons.writing(workspace, ledger) as connection:
-        for ids in _batches(found.live):
+        for ids in batches(sorted(found.live)):
             _delete(connection, live, live.c.id.in_(ids))
         _delete(connection, live, live.c.request["person"].as_string().in_(found.names))  # from here, writers wait
         since = select(predictions.c.id).where(predictions.c.person.in_(found.names))
@@ -106,14 +105,14 @@ def remove_traffic(workspace: Workspace, ledger: Engine, found: Traffic) -> None
             set[float](),
         )
         judged_before = _judged_counts(connection)
-        for ids in _batches(answers):
+        for ids in batches(sorted(answers)):
             for at, retained in connection.execute(select(*predictions.c["at", "retained"]).where(_answers(ids))):
                 times.add(at)
                 inputs.update([retained] if retained else [])
             lessons.uncount(connection, _answers(ids))
             _delete(connection, predictions, _answers(ids))
         _delete(connection, labels, labels.c.person.in_(found.names))
-        for ids in _batches(found.jobs):
+        for ids in batches(sorted(found.jobs)):
             _delete(connection, recordings, recordings.c.id.in_(ids))
         _forget_replies(connection, answers | found.live | found.jobs)
         _unwatch(workspace, connection, set(map(Seen.token, found.names)), times, judged_before)
@@ -161,7 +160,7 @@ def _delete(connection: Connection, table: Table, which: ColumnElement[bool]) ->
 
 def _forget_replies(connection: Connection, ids: set[str]) -> None:
     told = connection.execute(select(replies.c.ticket, cast(replies.c.reply, String)))
-    for tickets in _batches([ticket for ticket, reply in told if ids.intersection(UUID.findall(reply))]):
+    for tickets in batches([ticket for ticket, reply in told if ids.intersection(UUID.findall(reply))]):
         connection.execute(replies.delete().where(replies.c.ticket.in_(tickets)))
 
 
@@ -187,10 +186,5 @@ def _judged_counts(connection: Connection) -> dict[tuple[str, int], int]:
     return {(model, version): count for model, version, count in connection.execute(query.group_by("model", "version"))}
 
 
-def _answers(ids: list[str]) -> ColumnElement[bool]:
+def _answers(ids: Collection[str]) -> ColumnElement[bool]:
     return predictions.c.id.in_(ids)
-
-
-def _batches(names: Collection[str]) -> Iterator[list[str]]:
-    ordered = sorted(names)
-    return (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))

@@ -1,19 +1,17 @@
 """The page of drift, calibration and alarms, week by week."""
 
-import time
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection, select
 
-from tenuto_core.ledger.counts import last_beat
 from tenuto_core.ledger.tables import served
 from tenuto_core.prediction import MODELS
 from tenuto_core.reference import SIGNALS
 from tenuto_services.console.access import needs
 from tenuto_services.console.pages import render
 from tenuto_services.monitor.actions import actions_of
-from tenuto_services.monitor.health import SILENT_SECONDS
+from tenuto_services.monitor.health import is_silent
 from tenuto_services.monitor.watch import load_watch
 from tenuto_services.monitor.weeks import as_points
 from tenuto_serving.backend import Backend
@@ -42,5 +40,5 @@ def add_pages(router: APIRouter, backend: Backend) -> None:
         """Of the versions that are being served, or of these. A week's figure may be one patient's."""
         with backend.ledger.connect() as connection:
             models = {m: described(connection, m, asked) for m, asked in zip(MODELS, (severity, risk), strict=True)}
-            silent = time.time() > last_beat(connection, "monitor") + SILENT_SECONDS
+            silent = is_silent(connection, "monitor")
         return render(request, "monitoring", models=models, silent=silent, signals=SIGNALS)

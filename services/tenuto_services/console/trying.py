@@ -4,7 +4,6 @@ import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
@@ -13,14 +12,13 @@ from tenuto_core.interview import Interview
 from tenuto_core.ledger.traffic import scale_served
 from tenuto_core.prediction import MODELS
 from tenuto_features.corpus.reading import Reading
-from tenuto_features.corpus.recording import VOICE, assemble
 from tenuto_features.formats.files import File
 from tenuto_services.console.access import needs
 from tenuto_services.console.pages import fault_of, render
 from tenuto_serving.backend import Backend
 from tenuto_serving.bodies import InterviewBody
 from tenuto_serving.cases import with_words
-from tenuto_serving.uploads import MAX_READERS, form_file
+from tenuto_serving.uploads import MAX_READERS, form_file, interview_in
 
 MAX_PASTED_BYTES = 2_000_000
 TRIAL = InterviewBody(monitored=False, retain=False)
@@ -48,10 +46,11 @@ def add_pages(router: APIRouter, backend: Backend) -> None:
     async def score(request: Request) -> Response:
         async with request.form(max_files=2, max_fields=4, max_part_size=MAX_PASTED_BYTES) as form:
             sent = {name: value for name, value in form.items() if isinstance(value, str) and value.strip()}
+            reading = Reading(sent.get("participant", "").strip() or None)
             try:
                 async with readers:
-                    interview = await run_in_threadpool(_read, files := _files(form, sent), sent)
-            except (InputError, RequestValidationError) as error:
+                    interview = await run_in_threadpool(interview_in, files := _files(form, sent), reading)
+            except InputError as error:
                 return render(request, "try", 422, sent=sent, fault=await fault_of(error), answers={})
         answers = await asyncio.gather(*(answer(model, interview) for model in MODELS))
         read: dict[str, Any] = {
@@ -72,9 +71,3 @@ def _files(form: FormData, sent: dict[str, str]) -> dict[str, File]:
     if not files:
         raise InputError("Paste a transcript, or choose a file.")
     return files
-
-
-def _read(files: dict[str, File], sent: dict[str, str]) -> Interview:
-    measures = {VOICE: files["acoustics"]} if "acoustics" in files else {}
-    reading = Reading(sent.get("participant", "").strip() or None)
-    return assemble("", files.get("transcript"), measures, reading).aligned()

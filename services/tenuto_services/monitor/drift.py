@@ -49,7 +49,7 @@ class Drift:
     def add(self, answers: Sequence[Seen], budget: Budget) -> None:
         """The result is the same however the answers are divided among calls."""
         steps = self._stepper(budget)
-        for answer, scores in zip(answers, self._scores(answers), strict=True):
+        for done, (answer, scores) in enumerate(zip(answers, self._scores(answers), strict=True), 1):
             if answer.repeats(self.recent):
                 continue
             self.recent.append(answer)
@@ -62,7 +62,7 @@ class Drift:
                 test.add(step, answer.interviewed_at)
                 self.unpicked *= standing or not test.raised
             if not self.reference and self._gathered():
-                return self.add(answers[[each is answer for each in answers].index(True) + 1 :], budget)
+                return self.add(answers[done:], budget)
         return None
 
     def rebaseline(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, and_, select
 
+from tenuto_core.ledger.counts import last_beat
 from tenuto_core.ledger.inbox import unread_since
 from tenuto_core.ledger.tables import served, watches
 from tenuto_services.monitor.calibration import Group
@@ -89,8 +90,17 @@ class Health:
 HEALTH = TypeAdapter(Health)
 
 
+def is_silent(connection: Connection, service: str) -> bool:
+    return time.time() > last_beat(connection, service) + SILENT_SECONDS
+
+
+def lag(connection: Connection) -> float:
+    """The age, in seconds, of the oldest answer or label that is yet to be read."""
+    return time.time() - since if (since := unread_since(connection)) else 0
+
+
 def is_behind(connection: Connection) -> bool:
-    return time.time() > (unread_since(connection) or time.time()) + SILENT_SECONDS
+    return lag(connection) > SILENT_SECONDS
 
 
 def live_health(connection: Connection) -> dict[str, Health]:

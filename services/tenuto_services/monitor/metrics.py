@@ -1,14 +1,12 @@
 """The monitor's findings, for Prometheus. With nothing to rest on, a figure is absent: it must not read as healthy."""
 
-import time
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from sqlalchemy import Connection
 
-from tenuto_core.ledger.inbox import unread_since
-from tenuto_services.monitor.health import Health, Predicted, State, live_health
+from tenuto_services.monitor.health import Health, Predicted, State, lag, live_health
 
 Sample = tuple[str, Iterable[object], float]  # a metric, the values of its labels after `model`, and its value
 GROUP = "version attribute value"
@@ -54,8 +52,9 @@ def monitor_metrics(connection: Connection) -> Iterator[Metric]:
         for name, values, value in (*_alarms(health), *_figures(health)):
             families[name].add_metric([model, *map(str, values)], value)
     yield from families.values()
-    lag = time.time() - since if (since := unread_since(connection)) else 0
-    yield GaugeMetricFamily("tenuto_monitor_lag_seconds", "Age of the oldest answer or label yet to be read.", lag)
+    yield GaugeMetricFamily(
+        "tenuto_monitor_lag_seconds", "Age of the oldest answer or label yet to be read.", lag(connection)
+    )
 
 
 def _alarms(health: Health) -> Iterator[Sample]:

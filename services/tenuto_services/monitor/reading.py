@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select
 
+from tenuto_core.ledger import BATCH
 from tenuto_core.ledger.cases import add_cases
 from tenuto_core.ledger.inbox import unread_since
 from tenuto_core.ledger.outcomes import outcomes
@@ -19,7 +20,6 @@ from tenuto_services.monitor.drift import Seen
 from tenuto_services.monitor.health import Predicted
 from tenuto_services.monitor.watch import Watch, budget_of, load_watch, save_watch
 
-BATCH = 2_000  # entries to a transaction
 ENTRY = (
     inbox.c.number.label("entry"),
     inbox.c.labelled,
