@@ -81,7 +81,7 @@ def main() -> None:
     print("| Answers | Scrape, median | Slowest | Slowest page | Pass, 50 new | 1,000 labels | Backlog, a second |")
     with tempfile.TemporaryDirectory() as folder:
         clinic = Clinic(create_workspace(Path(folder, "clinic")))
-        client = host(clinic.workspace, mlflow="http://127.0.0.1:1")
+        client = host(clinic.workspace)
         client.post("/console/sign-in", data={"key": client.headers["Authorization"].split()[1]})
         for before, size in zip([0, *sizes], sizes, strict=False):
             for first in range(before, size, BATCH):

@@ -25,7 +25,7 @@ import httpx
 
 from tenuto_features.formats.files import File
 from tenuto_features.formats.transcripts import read_transcript
-from tenuto_services.supervisor import free_port
+from tenuto_services.ports import free_port
 
 WARM_UP = 3  # requests
 PAUSE_SECONDS = 0.3  # lets one server's threads stop spinning before the other is timed

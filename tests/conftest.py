@@ -1,13 +1,60 @@
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tenuto_core import process
+from tenuto_core.addresses import VARIABLES
 
 process.prepare()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="keep each test's ledger on a real PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--postgresql"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sqlite")])
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_servers_of_the_developer():
+    with pytest.MonkeyPatch.context() as patched:
+        for name in VARIABLES.values():
+            patched.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgresql(tmp_path_factory):
+    from servers import PostgreSQL
+
+    with PostgreSQL(tmp_path_factory.mktemp("postgresql")) as server:
+        yield server
+
+
+@pytest.fixture
+def copy_of(request, tmp_path):
+    """A workspace for this test alone. With `--postgresql`, its ledger is moved to a database of its own."""
+    from tenuto_core.workspace import Workspace
+
+    def copy(original, name="workspace"):
+        root = shutil.copytree(original.root, tmp_path / name)
+        if not request.config.getoption("--postgresql"):
+            return Workspace(root)
+        from tenuto_services.care.moving import move
+
+        url = request.getfixturevalue("postgresql").database(request)
+        request.getfixturevalue("monkeypatch").setenv(VARIABLES["ledger"], url)
+        move(Workspace(root))
+        return Workspace(root)
+
+    return copy
 
 
 @pytest.fixture(scope="session")
@@ -26,12 +73,8 @@ def empty_workspace(tmp_path_factory):
 
 
 @pytest.fixture
-def workspace(empty_workspace, tmp_path):
-    import shutil
-
-    from tenuto_core.workspace import Workspace
-
-    return Workspace(shutil.copytree(empty_workspace.root, tmp_path / "workspace"))
+def workspace(empty_workspace, copy_of):
+    return copy_of(empty_workspace)
 
 
 @pytest.fixture(scope="session")

@@ -41,13 +41,13 @@ class Local:
         return self.champion.version()
 
 
-def host(workspace, models=None, shadow=None, mlflow=None):
+def host(workspace, models=None, shadow=None):
     """A client with an admin's key. Its chores run only inside `with`."""
     ledger = open_ledger(workspace)
     models = models or {model: Local(workspace, model) for model in ("severity", "risk")}
     backend = Backend(workspace, ledger, models, shadow)
     headers = {"Authorization": f"Bearer {create_key(ledger, 'test', ['admin'])}"}
-    routes = [metrics_routes(ledger), *([console_routes(mlflow, backend)] if mlflow else [])]
+    routes = [metrics_routes(ledger), console_routes(backend)]
     client = TestClient(build_api(backend, routes), headers=headers)
     client.backend = backend
     return client

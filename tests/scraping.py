@@ -8,7 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tenuto_services.supervisor import ask, free_port
+from tenuto_services.ports import free_port
+from tenuto_services.supervisor import ask
 
 INFRA = Path(__file__).parents[1] / "infra"
 needs_prometheus = pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is not installed")

@@ -11,8 +11,23 @@ class InputError(TenutoError):
     """A file or request that cannot be read as it stands."""
 
 
+class BusyError(TenutoError):
+    """Another process holds a lock."""
+
+
 class NotReadyError(TenutoError):
     """No model version is there to answer."""
+
+
+class OutageError(NotReadyError):
+    """The ledger's server or the storage cannot be used just now. Nothing is wrong with what was asked of it."""
+
+    def __init__(self, store: str, cause: str, advice: str) -> None:
+        super().__init__(store, cause, advice)
+        self.store = store
+
+    def __str__(self) -> str:
+        return "the {} cannot be used ({}): {}".format(*self.args)
 
 
 class RegistryDownError(TenutoError):

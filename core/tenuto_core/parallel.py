@@ -5,10 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
-from tenuto_core.cluster import local_ray
+from tenuto_core.cluster import ray_for
+from tenuto_core.errors import TenutoError
+from tenuto_core.hashing import code_hash, require_code
+from tenuto_core.workspace import Workspace
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -24,24 +26,34 @@ def on_threads(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterat
 
 
 @contextmanager
-def on_ray(log: Path, cpus: int = 1, use_gpus: bool = False) -> Iterator[Map]:
-    """A `map` whose jobs each take this many cores, or a GPU where there are any."""
-    with local_ray(log):
+def on_ray(workspace: Workspace, cpus: int = 1, use_gpus: bool = False) -> Iterator[Map]:
+    """A `map` whose jobs each take this many cores, or a GPU where there are any. They share no disk with it."""
+    with ray_for(workspace):
         import ray
 
         have = ray.cluster_resources()
-        kind, each = ("GPU", 1) if use_gpus and have.get("GPU") else ("CPU", min(cpus, have["CPU"]))
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        largest = max(node["Resources"].get("CPU", 0) for node in nodes if node["Alive"])
+        kind, each = ("GPU", 1) if use_gpus and have.get("GPU") else ("CPU", min(cpus, largest or 1))
         options: dict[str, Any] = {f"num_{kind.lower()}s": each, "max_calls": 0}  # a worker keeps what it has loaded
-        task = ray.remote(**options)(_call)
+        task, ahead = ray.remote(**options)(_call), 2 * max(1, int(have.get(kind, 0) / each))
 
         def spread(function: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
-            return _in_order(lambda job: task.remote(function, job).future(), jobs, 2 * int(have[kind] / each))
+            for result in _in_order(lambda job: task.remote(code_hash(), function, job).future(), jobs, ahead):
+                if isinstance(result, TenutoError):
+                    raise result
+                yield result
 
         yield spread
 
 
-def _call(function: Any, job: Any) -> Any:
-    return function(job)
+def _call(code: str, function: Any, job: Any) -> Any:
+    """An error for users is returned, since Ray would put a traceback in its message."""
+    try:
+        require_code(code)
+        return function(job)
+    except TenutoError as error:
+        return error
 
 
 def _in_order(submit: Callable[[Job], Future[Result]], jobs: Iterable[Job], ahead: int) -> Iterator[Result]:

@@ -32,7 +32,7 @@ PROGRESS = "tenuto: "
 PROGRESS_SECONDS = 5
 FAILURE = "tenuto: error: "
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 def prepare() -> None:
@@ -68,6 +68,12 @@ def yield_the_cpu() -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def end_with_parent() -> None:
+    """In a child that is not Tenuto's own program, before it starts. This holds even if the parent is killed."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
 
 
 def interrupt_on_signals() -> None:

@@ -42,6 +42,7 @@ IGNORED = (
     "/reports/**/*.htm*",
 )
 PRIVATE_FOLDERS = ("data", "reports", ".dvc/cache")  # DVC makes the files in them readable by all
+REMOTE = "tenuto"
 BUSY = "another `ingest`, `exclude`, `train` or `sweep` is running in this workspace: wait for it to end"
 
 
@@ -57,7 +58,7 @@ def create_workspace(folder: Path, scale: Scale | None = None, encoder: str | No
     require_git()
 
     root.mkdir(parents=True, exist_ok=True)
-    _git(workspace, "init")
+    git(workspace, "init")
     (root / "dvc.yaml").write_bytes(templates["dvc.yaml"])
     with (root / ".gitignore").open("a") as ignored:
         ignored.write("\n" + "\n".join(IGNORED) + "\n")
@@ -116,9 +117,21 @@ def dvc(workspace: Workspace, *arguments: str) -> None:
 def commit(workspace: Workspace, message: str) -> None:
     """Commit Tenuto's own files if they changed, so that git can bring back this version of the data."""
     paths = [path for path in COMMITTED if (workspace.root / path).exists()]
-    _git(workspace, "add", "--force", "--", *paths)
-    if _git(workspace, "status", "--porcelain", "--", *paths):
-        _git(workspace, "-c", "user.name=Tenuto", "-c", "user.email=tenuto@localhost", "commit", "-m", message, *paths)
+    git(workspace, "add", "--force", "--", *paths)
+    if git(workspace, "status", "--porcelain", "--", *paths):
+        git(workspace, "-c", "user.name=Tenuto", "-c", "user.email=tenuto@localhost", "commit", "-m", message, *paths)
+
+
+def push(workspace: Workspace, *options: str) -> None:
+    """To the workspace's storage, if it has one. That becomes DVC's default remote, unless there is one already."""
+    if not workspace.addresses.storage:
+        return
+    url, config = f"{workspace.addresses.storage.rstrip('/')}/dvc", (workspace.root / ".dvc/config").read_text()
+    if f"url = {url}\n" not in config or f'remote "{REMOTE}"' not in config:
+        dvc(workspace, "remote", "add", "--force", *["--default"] * ("remote = " not in config), REMOTE, url)
+        commit(workspace, "Name DVC's remote")
+    process.progress(f"pushing to {url}")
+    dvc(workspace, "push", "--remote", REMOTE, *options)
 
 
 def commit_raw_data(workspace: Workspace, message: str) -> None:
@@ -139,7 +152,7 @@ def require_raw_data_checked_out(workspace: Workspace) -> None:
 def tracked_in_error(workspace: Workspace) -> list[str]:
     """Private files that someone has added to git."""
     patterns = (f"--exclude={pattern}" for pattern in IGNORED)
-    return _git(workspace, "ls-files", "--cached", "--ignored", *patterns).splitlines()
+    return git(workspace, "ls-files", "--cached", "--ignored", *patterns).splitlines()
 
 
 def raw_data_lacks_files(workspace: Workspace) -> bool:
@@ -151,7 +164,7 @@ def hashes_ever(workspace: Workspace) -> set[str]:
     """DVC's name for each version of the corpus and of the pipeline's outputs, on any branch or yet to be committed."""
     paths = ("data/raw.dvc", "dvc.lock")
     texts = [path.read_text() for name in paths if (path := workspace.root / name).exists()]
-    texts.append(_git(workspace, "log", "--all", "--reflog", "--full-history", "-m", "-p", "--format=", "--", *paths))
+    texts.append(git(workspace, "log", "--all", "--reflog", "--full-history", "-m", "-p", "--format=", "--", *paths))
     return set(re.findall(r"\b[0-9a-f]{32}\b(?:\.dir)?", "\n".join(texts)))
 
 
@@ -164,7 +177,7 @@ def _raw(workspace: Workspace) -> Any:
     return YAML(typ="safe").load(workspace.data("raw.dvc"))["outs"][0]
 
 
-def _git(workspace: Workspace, *arguments: str) -> str:
+def git(workspace: Workspace, *arguments: str) -> str:
     done = subprocess.run(["git", *arguments], cwd=workspace.root, capture_output=True, text=True)
     if done.returncode:
         raise TenutoError(f"git failed in {workspace.root}: {' '.join(done.stderr.split())}")

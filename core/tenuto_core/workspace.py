@@ -9,16 +9,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tenuto_core.errors import TenutoError
+from tenuto_core.addresses import VARIABLES, Addresses
+from tenuto_core.errors import BusyError, TenutoError
 from tenuto_core.settings import Settings, read_settings, refuse_newer
 
 PRIVATE = ".tenuto"
-RETAINED = "retained"  # inside it, with a folder for each input
 
 
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    given: Addresses | None = None  # instead of the environment's
 
     @classmethod
     def open(cls, folder: str | Path) -> "Workspace":
@@ -28,12 +29,28 @@ class Workspace:
         refuse_newer(workspace.root / "params.yaml")
         return workspace
 
+    @classmethod
+    def of_settings(cls, folder: str | Path) -> "Workspace":
+        """For a service. Where every store is on a server, it needs nothing in the folder but params.yaml."""
+        workspace = cls(Path(folder).expanduser().resolve())
+        if workspace.exists() or not (workspace.root / "params.yaml").exists():
+            return cls.open(folder)
+        if not (workspace.addresses.ledger and workspace.addresses.storage):
+            needed = "{ledger} and {storage}".format_map(VARIABLES)
+            raise TenutoError(f"{workspace.root} has settings, but is not a workspace: set {needed}, or pass `-C DIR`")
+        refuse_newer(workspace.root / "params.yaml")
+        return workspace
+
     def exists(self) -> bool:
         return all((self.root / name).exists() for name in ("params.yaml", "dvc.yaml", ".dvc"))
 
     @cached_property
     def settings(self) -> Settings:
         return read_settings(self.root / "params.yaml")
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        return self.given or Addresses.from_environment(self.private("")).settle(self.private(""))
 
     def data(self, name: str) -> Path:
         return self.root / "data" / name
@@ -68,8 +85,8 @@ class Workspace:
     def lock(self, name: str, busy: str, wait: float = 0) -> Iterator[None]:
         """Hold a lock across processes, or fail with the message `busy` after `wait` seconds."""
         try:
-            held = FileLock(self.private(f"{name}.lock")).acquire(timeout=wait)
+            held = FileLock(self.private(f"{name}.lock"), thread_local=False).acquire(timeout=wait)
         except Timeout:
-            raise TenutoError(busy) from None
+            raise BusyError(busy) from None
         with held:
             yield

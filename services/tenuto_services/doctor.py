@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from platformdirs import user_cache_path
 
 from tenuto_core import process, versioning
+from tenuto_core.cluster import ray_for
 from tenuto_core.errors import TenutoError, listed
 from tenuto_core.workspace import PRIVATE, Workspace
 from tenuto_features.speech import environment
@@ -57,7 +58,9 @@ def _of_workspace(workspace: Workspace) -> Iterator[Finding]:
         _ = Workspace.open(workspace.root).settings
 
     yield (first := _run("settings", settings))
-    for check in (_ledger, _registry, _champions, _corpus, _privacy, _disk) if first.state == "ok" else ():
+    for check in (
+        (_ledger, _storage, _registry, _ray, _champions, _corpus, _privacy, _disk) if first.state == "ok" else ()
+    ):
         yield _run(check.__name__.strip("_"), partial(check, workspace))
 
 
@@ -95,9 +98,22 @@ def _memory() -> str | None:
 
 
 def _ledger(workspace: Workspace) -> None:
-    from tenuto_core.ledger import check_ledger, open_ledger
+    from tenuto_core.ledger import is_embedded, open_ledger, sqlite
 
-    check_ledger(open_ledger(workspace))
+    if is_embedded(ledger := open_ledger(workspace)):
+        sqlite.check_pages(ledger)
+
+
+def _storage(workspace: Workspace) -> str | None:
+    from tenuto_features.corpus.erased import holds_erased
+
+    return "this clone holds erased people: run `tenuto erase --listed`" if holds_erased(workspace) else None
+
+
+def _ray(workspace: Workspace) -> None:
+    if workspace.addresses.ray:
+        with ray_for(workspace):
+            pass
 
 
 def _registry(workspace: Workspace) -> None:

@@ -19,8 +19,8 @@ STOP_SECONDS = 15
 def kept_running(
     workspace: Workspace, name: str, *arguments: object, possible: Callable[[], bool] = lambda: True
 ) -> Iterator[None]:
-    """The module of this name, for the length of the block, from when that is `possible`."""
-    command = [sys.executable, "-P", "-m", f"tenuto_services.{name}", *map(str, (workspace.root, *arguments))]
+    """The service of this name, for the length of the block, from when that is `possible`."""
+    command = [sys.executable, "-P", "-m", "tenuto_services", name, *map(str, (workspace.root, *arguments))]
     stopping, environment = threading.Event(), process.child_environment()
 
     def run_once() -> None:

@@ -11,13 +11,13 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy import Connection, Engine, func, select
+from sqlalchemy import Connection, Engine
 
 from tenuto_core.ledger.counts import last_beat, totals
 from tenuto_core.ledger.jobs import UNFINISHED, count_jobs, oldest_unfinished
 from tenuto_core.ledger.live import count_live
 from tenuto_core.ledger.releases import UNGATED, Action, moves, standing
-from tenuto_core.ledger.tables import labels, requests
+from tenuto_core.ledger.tables import requests
 from tenuto_core.ledger.traffic import BUCKETS_MS
 from tenuto_core.prediction import MODELS
 from tenuto_services.monitor.metrics import monitor_metrics
@@ -72,7 +72,7 @@ def _answers(connection: Connection) -> Iterator[Metric]:
         answers.add_metric([model, str(version)], scored + abstained)
         abstentions.add_metric([model, str(version)], abstained)
     yield from (answers, abstentions)
-    received = connection.scalar(select(func.max(labels.c.number))) or 0
+    received = sum(totals(connection, "label").values())
     yield CounterMetricFamily("tenuto_labels", "Labels received, with repeats and corrections.", received)
     yield GaugeMetricFamily("tenuto_live_interviews", "Interviews in progress.", count_live(connection))
 

@@ -1,52 +1,60 @@
-"""`python -m tenuto_services.registry WORKSPACE PORT`: MLflow's UI, and following the aliases that are moved in it."""
+"""Following the aliases that are moved in MLflow, and running its UI where it has no server of its own."""
 
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Engine
 
 from tenuto_core import process
+from tenuto_core.errors import RegistryDownError, TenutoError
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.notes import LISTING, Json, keep_note
+from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
-from tenuto_services.keeper import stop_with_parent
+from tenuto_services.ports import LOOPBACK, MLFLOW_PORT, free_port
 from tenuto_training.registry import Registry
 from tenuto_training.release.state import follow_registry
 
+LISTED = 20  # of each model's versions
 POLL_SECONDS = 1
 RETRY_SECONDS = 15
 
 
-def serve(workspace: Workspace, port: str) -> None:
-    """Until it is interrupted. The endpoints need none of this, so no failure here is final."""
-    while True:
-        try:
-            with process.owning_children():
-                _run(workspace, port)
-        except Exception as error:
-            print(process.FAILURE + " ".join(str(error).split()), file=sys.stderr, flush=True)
-            process.interrupt_on_signals()
-            time.sleep(RETRY_SECONDS)
+def turns(workspace: Workspace, port: str = "") -> Iterator[None]:
+    ledger = open_ledger(workspace)
+    try:
+        registry, started = Registry(workspace), time.monotonic()
+        with _shown(workspace, registry, port) as (url, ui):
+            while not ui or ui.poll() is None or time.monotonic() < started + RETRY_SECONDS:
+                follow_registry(workspace, registry, ledger)
+                _note(ledger, {"url": url, **{model: registry.listing(model, LISTED) for model in MODELS}})
+                yield
+                time.sleep(POLL_SECONDS)
+            raise TenutoError(f"MLflow's server ended with code {ui.returncode}")
+    except RegistryDownError:
+        _note(ledger, {})
+        raise
 
 
-def _run(workspace: Workspace, port: str) -> None:
-    registry, ledger, started = Registry(workspace), open_ledger(workspace), time.monotonic()
-    follow_registry(workspace, registry, ledger)
+@contextmanager
+def _shown(workspace: Workspace, registry: Registry, port: str) -> Iterator[tuple[str, subprocess.Popen[bytes] | None]]:
+    """Gives where people see MLflow. Our own UI is always on loopback, since it has no keys and can move aliases."""
+    if server := registry.store.server:
+        yield server, None
+        return
+    port = port or str(free_port(MLFLOW_PORT))
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
-    address = ["--host", "127.0.0.1", "--port", port]  # always loopback, since it has no keys and can move aliases
-    stores = ["--backend-store-uri", registry.uri, "--default-artifact-root", registry.artifacts]
-    server = subprocess.Popen(
-        command + address + stores,
-        env={**process.child_environment(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-        cwd=workspace.private(""),
-        stdin=subprocess.DEVNULL,
-    )
-    while server.poll() is None or time.monotonic() < started + RETRY_SECONDS:
-        time.sleep(POLL_SECONDS)
-        follow_registry(workspace, registry, ledger)
-    print(f"{process.FAILURE}MLflow's server ended with code {server.returncode}", file=sys.stderr, flush=True)
+    command += ["--host", LOOPBACK, "--port", port, "--default-artifact-root", str(registry.store.artifacts)]
+    settings = {"MLFLOW_BACKEND_STORE_URI": registry.store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with process.owning_children():
+        environment, folder = process.child_environment() | settings, workspace.private("")
+        ui = subprocess.Popen(command, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        yield f"http://{LOOPBACK}:{port}", ui
 
 
-if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        stop_with_parent()
-        serve(Workspace.open(sys.argv[1]), sys.argv[2])
+def _note(ledger: Engine, listing: Json) -> None:
+    with ledger.begin() as connection:
+        keep_note(connection, LISTING, listing)

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -125,8 +125,8 @@ def _answer_routes(backend: Backend) -> APIRouter:
 def _health_routes(backend: Backend) -> APIRouter:
     router = APIRouter()
 
-    def expected() -> dict[str, int]:
-        with suppress(*LEDGER_FAULTS), backend.ledger.connect() as connection:
+    def expected(ledger: Engine) -> dict[str, int]:
+        with suppress(*LEDGER_FAULTS), ledger.connect() as connection:
             if backend.can_record:
                 return serving_now(connection)
         raise NotReadyError(NO_LEDGER)
@@ -139,7 +139,7 @@ def _health_routes(backend: Backend) -> APIRouter:
     async def readyz() -> Readiness:
         """Ready while the ledger works, some model can answer, and none that could has stopped."""
         versions = await versions_served(backend.models)
-        for model in await run_in_threadpool(expected):
+        for model in await backend.look_up(expected):
             if not versions[model]:
                 raise NotReadyError(f"{model} has a champion, but no version of it would load: see the server's log")
         return {"status": "ready", "models": versions}

@@ -1,26 +1,32 @@
 """What the routes share: the ledger, the models, and the way from an interview to a recorded answer."""
 
 import asyncio
-import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from tenuto_core.addresses import RETAINED
+from tenuto_core.errors import NotReadyError
 from tenuto_core.interview import Interview
+from tenuto_core.ledger import is_embedded
 from tenuto_core.ledger.replies import Json, Ticket, commit_once
 from tenuto_core.ledger.traffic import Context, Tally, add_answer
 from tenuto_core.prediction import Prediction
-from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_core.storage import Stored, stored
+from tenuto_core.workspace import Workspace
 from tenuto_serving import job_files
 from tenuto_serving.bodies import InterviewBody
 from tenuto_serving.endpoint import Endpoint, Pin
-from tenuto_serving.problems import LEDGER_FAULTS, RETRY_SOON
+from tenuto_serving.problems import LEDGER_FAULTS, NO_LEDGER, RETRY_SOON
 from tenuto_serving.shadowing import Shadow, Shadowing
 
+T = TypeVar("T")
+LOOKUP_SECONDS = 3
 Result = tuple[int, Prediction] | str  # a version and its prediction, or why the model gave none
 
 
@@ -48,7 +54,7 @@ class Backend:
 
         def undo() -> None:
             if name:
-                shutil.rmtree(self.workspace.private(RETAINED) / name, ignore_errors=True)
+                self.retained(name).remove()
 
         answer = await run_in_threadpool(commit_once, self.ledger, ticket, write, undo)
         if body.monitored:
@@ -69,7 +75,18 @@ class Backend:
         return self.settings.retain if body.retain is None else body.retain
 
     def retain(self, name: str, body: InterviewBody, interview: Interview) -> None:
-        job_files.write_interview(self.workspace.private(RETAINED) / name, body, interview)
+        job_files.write_interview(self.retained(name), body, interview)
+
+    def retained(self, name: str) -> Stored:
+        return stored(self.workspace, RETAINED) / name
+
+    async def look_up(self, function: Callable[..., T], *arguments: Any) -> T:
+        """A quick read, which each request begins with. A server that hangs is refused as soon as one that is down."""
+        try:
+            async with asyncio.timeout(None if is_embedded(self.ledger) else LOOKUP_SECONDS):
+                return await run_in_threadpool(function, self.ledger, *arguments)
+        except TimeoutError:
+            raise NotReadyError(NO_LEDGER) from None
 
     async def flush_tally(self) -> None:
         """A request that the ledger failed is counted too, so this is also the test of whether it can be written."""

@@ -23,6 +23,12 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("may not hold the character NUL")
+    return text
+
+
 def _moment(given: datetime) -> datetime:
     given = given if given.tzinfo else given.replace(tzinfo=UTC)
     if given.year < 1980:  # a number like 20261231 would be read as seconds from 1970
@@ -32,7 +38,7 @@ def _moment(given: datetime) -> datetime:
     return given
 
 
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_storable)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e100, le=1e100)]
 Score = Annotated[int, BeforeValidator(_no_boolean)]
 Moment = Annotated[datetime, AfterValidator(_moment)]

@@ -16,7 +16,6 @@ from tenuto_core.ledger.replies import Json
 from tenuto_core.ledger.tables import predictions
 from tenuto_core.scale import Scale
 from tenuto_core.times import iso
-from tenuto_core.workspace import RETAINED
 from tenuto_serving.backend import Backend
 from tenuto_serving.bodies import Body, Score
 from tenuto_serving.job_files import read_heard
@@ -110,5 +109,5 @@ def _answer(backend: Backend, answer: Answer) -> Json:
     shown: Json = {"prediction_id": answer.id, **answer.answer, "scale": answer.scale, "trace": answer.trace}
     if answer.trace and answer.retained:
         with suppress(FileNotFoundError):  # it has expired
-            shown["trace"] = with_words(answer.trace, read_heard(backend.workspace.private(RETAINED) / answer.retained))
+            shown["trace"] = with_words(answer.trace, read_heard(backend.retained(answer.retained)))
     return shown

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from tenuto_core.errors import NotReadyError, TenutoError
+from tenuto_core.errors import NotReadyError, OutageError, TenutoError
 from tenuto_core.interview import Interview
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.live import pinned_versions
@@ -48,7 +48,8 @@ class Loaded:
                 self._scorers[version] = load_scorer(kept_bundle(self._workspace, self._model, version))
                 return self._scorers[version]
             except Exception as error:
-                cause = str(error) if isinstance(error, TenutoError) else "the server's log has the cause"
+                told = isinstance(error, TenutoError) and not isinstance(error, OutageError)
+                cause = str(error) if told else "the server's log has the cause"
                 log_failure("version refused", error, model=self._model, version=version, cause=str(error))
                 self._refused[version] = time.monotonic() + RETRY_SECONDS, cause
         raise NotReadyError(f"{self._model} version {version} would not load: {cause}")

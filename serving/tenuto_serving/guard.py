@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Mapping
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -61,7 +60,7 @@ class Guard:
         if route == CONSOLE:
             return CONSOLE
         key = bearer_key(Headers(scope=scope))
-        scope["user"] = await run_in_threadpool(holder_of, self.backend.ledger, key)
+        scope["user"] = await self.backend.look_up(holder_of, key)
         if not scope["user"]:
             detail = "send `Authorization: Bearer KEY`, with a key from `tenuto keys create`"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

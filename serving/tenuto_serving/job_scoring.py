@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from fastapi.concurrency import contextmanager_in_threadpool
 from starlette.concurrency import run_in_threadpool
 
 from tenuto_core.errors import InputError, NotReadyError
@@ -20,8 +21,10 @@ from tenuto_serving.problems import FAILED
 
 async def score_jobs(backend: Backend, jobs: Jobs) -> None:
     for job in await run_in_threadpool(jobs.all_in, SCORING):
-        with suppress(NotReadyError):  # it waits for a model that is restarting
-            await _score(backend, jobs, job)
+        with suppress(NotReadyError):  # it waits for a model that is restarting, or for the storage
+            async with contextmanager_in_threadpool(jobs.taken(job)) as ours:
+                if ours:
+                    await _score(backend, jobs, ours)
 
 
 async def _score(backend: Backend, jobs: Jobs, job: Job) -> None:

@@ -129,6 +129,8 @@ async def _end(backend: Backend, state: Live, ticket: Ticket | None) -> Json:
             backend.retain(state.id, body, interview)
         return {"id": state.id, "state": "ended"}
 
+    if state.retain:  # storage that is down must show now, and not while other writers wait
+        await run_in_threadpool(lambda: backend.retained(state.id).exists())
     reply = await run_in_threadpool(commit_once, backend.ledger, ticket, write)
     await run_in_threadpool(scrub, backend.ledger)
     for model, prediction_id in state.latest.items() if body.monitored else ():

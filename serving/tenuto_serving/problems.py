@@ -13,13 +13,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tenuto_core.answers import Problem
-from tenuto_core.errors import InputError, NotReadyError, listed
+from tenuto_core.errors import InputError, NotReadyError, OutageError, listed
 from tenuto_serving.logs import log_failure
 
 RETRY_SOON = {"Retry-After": "2"}
 FAILED = "the server failed; its log has the cause"
-LEDGER_FAULTS = (exc.OperationalError, exc.TimeoutError)  # it is locked, full or out of reach
+LEDGER_FAULTS = (OutageError, exc.OperationalError, exc.TimeoutError)  # it is locked, full or out of reach
 NO_LEDGER = "the ledger cannot be used, and no answer is given without a record: try again"
+NO_STORAGE = "the storage cannot be used: try again"
 MEDIA_TYPE = "application/problem+json"
 PROBLEMS: dict[int | str, dict[str, Any]] = {  # for the OpenAPI document
     "default": {"description": "A problem", "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}}}
@@ -40,6 +41,9 @@ async def problem_for(_: Request | None, error: Exception) -> JSONResponse:
             return problem(422, listed(faults))
         case InputError():
             return problem(422, str(error))
+        case OutageError():  # its own message names the server
+            log_failure("request failed", error, cause=str(error))
+            return problem(503, NO_LEDGER if error.store == "ledger" else NO_STORAGE, RETRY_SOON)
         case NotReadyError():
             return problem(503, str(error), RETRY_SOON)
         case HTTPException():

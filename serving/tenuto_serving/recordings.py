@@ -1,6 +1,5 @@
 """`/v1/recordings`: an upload becomes a job, and its state can be asked for."""
 
-import shutil
 import uuid
 from datetime import UTC, datetime
 from functools import partial
@@ -14,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from tenuto_core.answers import RecordingJob
 from tenuto_core.errors import InputError, NotReadyError
+from tenuto_core.ledger.counts import last_beat
 from tenuto_core.ledger.jobs import QUEUED, UNFINISHED, Jobs, add_job
 from tenuto_core.ledger.replies import Json, Ticket, commit_once
 from tenuto_features.corpus import whose
@@ -56,6 +56,12 @@ def recording_routes(backend: Backend, jobs: Jobs) -> APIRouter:
     return router
 
 
+def _has_a_transcriber_elsewhere(jobs: Jobs) -> bool:
+    """One that has ever run, since a job can wait for it to come back."""
+    with jobs.ledger.connect() as connection:
+        return bool(jobs.workspace.addresses.ledger and last_beat(connection, "transcriber"))
+
+
 def _queue(backend: Backend, jobs: Jobs, form: FormData, ticket: Ticket | None) -> Json:
     body = form_body(RecordingBody, form, ("audio", *TIMES), repeatable="audio")
     times = [form_file(name, form[name]) for name in TIMES if name in form]
@@ -63,16 +69,15 @@ def _queue(backend: Backend, jobs: Jobs, form: FormData, ticket: Ticket | None) 
         raise InputError("turns: it is given twice, once as `transcript`")
     sounds = Sounds([form_file("audio", each) for each in form.getlist("audio")], next(iter(times), None))
     whose.check(sounds, body.reading())
-    if not environment.is_installed():
+    if not (environment.is_installed() or _has_a_transcriber_elsewhere(jobs)):
         raise NotReadyError(environment.NOT_INSTALLED)
     if len(jobs.all_in(*UNFINISHED)) >= MAX_UNFINISHED:
         raise NotReadyError(f"{MAX_UNFINISHED} recordings are waiting: try again later")
     job_id, body.interviewed_at = str(uuid.uuid4()), body.interviewed_at or datetime.now(UTC)
-    remove = partial(shutil.rmtree, jobs.folder(job_id), ignore_errors=True)
 
     def write(connection: Connection) -> Json:
         job_files.write_request(jobs.folder(job_id), body, sounds)  # the ledger is not locked until the next line
         add_job(connection, job_id, backend.retains(body))
         return {"id": job_id, "state": QUEUED}
 
-    return commit_once(jobs.ledger, ticket, write, undo=remove)
+    return commit_once(jobs.ledger, ticket, write, undo=jobs.folder(job_id).remove)

@@ -16,6 +16,7 @@ from tenuto_core import process
 from tenuto_core.errors import NotReadyError, TenutoError
 from tenuto_core.interview import Interview
 from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger.presence import name_connections
 from tenuto_core.prediction import MODELS, Prediction
 from tenuto_core.workspace import Workspace
 from tenuto_serving.api import build_api
@@ -26,6 +27,7 @@ from tenuto_serving.logs import log_failure, show_events
 from tenuto_serving.uploads import warm_up
 
 Routes = Callable[[Backend], APIRouter]
+Opener = Callable[[], Workspace]  # called in the replica, which may be on another machine
 Handle = DeploymentHandle[Any]
 SCORED_AT_ONCE = 3  # one interview is in the encoder while others are prepared
 
@@ -35,9 +37,9 @@ class ScoringError(Exception):
 
 
 class ModelReplica:
-    def __init__(self, workspace: Workspace, model: str) -> None:
+    def __init__(self, opener: Opener, model: str) -> None:
         show_events()
-        self._champion, self._threads = Champion(workspace, model), ThreadPoolExecutor(SCORED_AT_ONCE)
+        self._champion, self._threads = Champion(opener(), model), ThreadPoolExecutor(SCORED_AT_ONCE)
         self._champion.follow()
 
     async def predict(self, interview: Interview, trajectory: bool, pin: Pin | None) -> Any:
@@ -50,7 +52,8 @@ class ModelReplica:
 class ShadowReplica:
     """A process of its own, so that a challenger that hangs or crashes takes no champion with it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, opener: Opener) -> None:
+        workspace = opener()
         self._loaded = {model: Loaded(workspace, model) for model in MODELS}
         self._thread = ThreadPoolExecutor(1, initializer=process.yield_the_cpu)
 
@@ -63,10 +66,11 @@ class ShadowReplica:
 
 
 class ApiReplica:
-    def __init__(self, workspace: Workspace, routes: Sequence[Routes], shadow: Handle, **models: Handle) -> None:
+    def __init__(self, opener: Opener, routes: Sequence[Routes], shadow: Handle, **models: Handle) -> None:
         show_events()
-        ledger, endpoints = open_ledger(workspace), {name: RemoteModel(handle) for name, handle in models.items()}
-        backend = Backend(workspace, ledger, endpoints, partial(_call, shadow, "predict"))
+        name_connections("serving")
+        workspace, endpoints = opener(), {name: RemoteModel(handle) for name, handle in models.items()}
+        backend = Backend(workspace, open_ledger(workspace), endpoints, partial(_call, shadow, "predict"))
         self._api = build_api(backend, [make(backend) for make in routes])
         warm_up()
 

@@ -89,7 +89,7 @@ def test_uploads_end_in_both_answers_whatever_is_stopped_meanwhile(root, intervi
         reaches(api, jobs[1], "transcribing")
         running(shown, "worker.py")[0].kill()
         reaches(api, jobs[1], "done", "failed")
-        running(shown, "tenuto_services.transcriber")[0].kill()
+        running(shown, "tenuto_services transcriber")[0].kill()
         low, high, nothing = (reaches(api, job, "done", "failed") for job in jobs)
         assert [(job["severity"]["status"], job["risk"]["status"]) for job in (low, high)] == [("scored", "scored")] * 2
         assert low["severity"]["score"] < 10 < high["severity"]["score"]

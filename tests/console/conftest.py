@@ -5,13 +5,13 @@ import uvicorn
 
 from hosted import host
 from running import eventually
-from tenuto_services.supervisor import free_port
+from tenuto_services.ports import free_port
 
 
 @pytest.fixture
 def api(released):
     """Both models and the console, with MLflow down."""
-    return host(released, mlflow=f"http://127.0.0.1:{free_port(0)}")
+    return host(released)
 
 
 @pytest.fixture

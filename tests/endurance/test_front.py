@@ -23,7 +23,8 @@ from running import client
 from tenuto import ApiError, Client, TenutoError
 from tenuto_core.interview import Acoustics, Interview, Utterance
 from tenuto_core.ledger.tables import labels, predictions
-from tenuto_services.supervisor import ask, free_port
+from tenuto_services.ports import free_port
+from tenuto_services.supervisor import ask
 
 CHECKOUT = Path(__file__).parents[2]
 

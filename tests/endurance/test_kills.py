@@ -12,7 +12,8 @@ from hosted import PHRASES
 from running import TENUTO, eventually, stop
 from tenuto import Client
 from tenuto_core.ledger.tables import predictions
-from tenuto_services.supervisor import ask, free_port
+from tenuto_services.ports import free_port
+from tenuto_services.supervisor import ask
 
 PATIENCE = 150
 
@@ -58,7 +59,7 @@ def test_each_answer_is_in_the_ledger_once_whatever_is_killed(clinic):
     with Load(*senders * 2) as answers:
         with started(clinic.workspace, port) as up:
             live = api.live()
-            for words in ("tenuto:severity", "tenuto:risk", "tenuto:api", "mlflow", "tenuto_services.registry"):
+            for words in ("tenuto:severity", "tenuto:risk", "tenuto:api", "mlflow", "tenuto_services registry"):
                 goes_on(answers)
                 live.send(next(spoken))
                 kill(eventually(lambda words=words: processes(up["pid"], words)))

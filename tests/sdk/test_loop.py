@@ -78,11 +78,11 @@ def test_a_shift_is_noticed_and_learned_with_nobody_asking(workspace, tmp_path):
 
         shifted = voices(SHIFTED, seed=2, moved=True)
         answers = send(shifted[:10], "early")
-        [monitor] = processes(up["pid"], "tenuto_services.monitor")
+        [monitor] = processes(up["pid"], "tenuto_services monitor")
         monitor.kill()
         answers += send(shifted[10:], "late")
         assert drift() == 1
-        assert [each.pid != monitor.pid for each in processes(up["pid"], "tenuto_services.monitor")] == [True]
+        assert [each.pid != monitor.pid for each in processes(up["pid"], "tenuto_services monitor")] == [True]
         assert metric(api, "tenuto_retraining_running") == 0  # an alarm alone has nothing to teach
 
         rows = (f"{answer['prediction_id']},{label}" for answer, (label, _) in zip(answers, shifted, strict=True))

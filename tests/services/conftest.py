@@ -1,10 +1,7 @@
-import shutil
-
 import pytest
 from threadpoolctl import threadpool_limits
 
 from scheduled import Ward, found, train_in_this_process
-from tenuto_core.workspace import Workspace
 from watched import Clinic
 
 
@@ -21,7 +18,7 @@ def founded(empty_workspace, tmp_path_factory):
 
 
 @pytest.fixture
-def ward(founded, tmp_path, monkeypatch):
+def ward(founded, copy_of, monkeypatch):
     train_in_this_process(monkeypatch)
     with threadpool_limits(1):  # on such small arrays, threads only wait for each other
-        yield Ward(Workspace(shutil.copytree(founded.root, tmp_path / "clinic")))
+        yield Ward(copy_of(founded, "clinic"))

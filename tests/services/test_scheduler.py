@@ -12,11 +12,11 @@ import pytest
 from clinics import voices
 from running import TENUTO, tenuto
 from tenuto.cli.retraining import retraining_in_words
+from tenuto_core.addresses import RETAINED
 from tenuto_core.errors import TenutoError
 from tenuto_core.interview import Acoustics, Interview
 from tenuto_core.ledger.releases import record_shadow, shadows_of
 from tenuto_core.ledger.retrainings import begin_run
-from tenuto_core.workspace import RETAINED
 from tenuto_features.corpus.exclusion import exclude
 from tenuto_features.fingerprint import input_hash
 from tenuto_services.monitor.actions import act

@@ -132,7 +132,7 @@ def test_a_job_waits_for_a_busy_model_without_its_audio_and_is_recorded_once(api
     work_on(jobs, jobs.find(job_id := submit(channel="left")), PitchNamer())
     time.sleep(0.6)
     stale = jobs.find(job_id)
-    assert (stale.state, answers(jobs), list(jobs.folder(job_id).glob("audio*"))) == (
+    assert (stale.state, answers(jobs), [n for n in jobs.folder(job_id).names() if "audio" in n]) == (
         "scoring",
         [],
         [],
@@ -146,7 +146,7 @@ def test_a_job_waits_for_a_busy_model_without_its_audio_and_is_recorded_once(api
 def test_a_repeated_upload_is_one_job(api, jobs, wav):
     sound, options = wav(stereo(LOW, HIGH)), {"data": {"channel": "left"}, "headers": {"Idempotency-Key": "a"}}
     first, second = (api.post("/v1/recordings", files=[sound], **options).json() for _ in range(2))
-    assert (first, [path.name for path in jobs.folder("").iterdir()]) == (second, [first["id"]])
+    assert (first, jobs.folder("").names()) == (second, [first["id"]])
     assert ended(api, jobs, first["id"])["state"] == "done"
 
 
@@ -179,13 +179,13 @@ def test_a_fault_that_only_decoding_shows_fails_the_job(api, jobs, submit, tmp_p
 
 def test_an_old_job_expires_and_what_a_crash_left_is_cleared(api, jobs, submit, monkeypatch):
     job_id = submit(channel="left")
-    jobs.folder("never-queued").mkdir()
+    (jobs.folder("never-queued") / "audio-0").write_bytes(b"")
     jobs.tidy()
-    assert len(list(jobs.folder("").iterdir())) == 2
+    assert len(jobs.folder("").names()) == 2
     later = time.time() + EXPIRY_HOURS * 3600 + 1
     monkeypatch.setattr(time, "time", lambda: later)
     jobs.tidy()
-    assert (jobs.find(job_id).state, list(jobs.folder("").iterdir())) == ("failed", [])
+    assert (jobs.find(job_id).state, jobs.folder("").names()) == ("failed", [])
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_pruning_overlooks_a_seed_that_diverged_and_waits_for_one_that_crashed(w
             return sweep(None, None, [{"error": 1.0}, {"error": 2.0}], [0, 1, 2], Pruning("error", 1, 0.5))
 
     monkeypatch.setattr(tuning, "run_trials", run_trials)
-    monkeypatch.setattr(module, "local_ray", nullcontext)
+    monkeypatch.setattr(module, "ray_for", nullcontext)
     with pytest.raises(TenutoError, match="out of memory"):
         run()
     crashing.clear()

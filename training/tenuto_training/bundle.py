@@ -5,12 +5,15 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
 from tenuto_core.arrays import Tensors
 from tenuto_core.errors import TenutoError
+
+if TYPE_CHECKING:
+    from tenuto_core.storage import Stored
 
 FORMAT = 1
 MANIFEST = "bundle.json"
@@ -29,16 +32,18 @@ class Bundle:
     metrics: dict[str, float] = field(default_factory=dict)
     lineage: dict[str, Any] = field(default_factory=dict)
 
-    def save(self, folder: Path) -> None:
+    def files(self) -> dict[str, bytes]:
         manifest = {"format": FORMAT, **{f.name: getattr(self, f.name) for f in fields(self) if f.name != "tensors"}}
         files = {MANIFEST: json.dumps(manifest, indent=1).encode(), WEIGHTS: safetensors.numpy.save(self.tensors)}
-        files[CHECKSUMS] = json.dumps(_checksums(files), indent=1).encode()
+        return files | {CHECKSUMS: json.dumps(_checksums(files), indent=1).encode()}
+
+    def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
+        for name, content in self.files().items():
             (folder / name).write_bytes(content)
 
     @classmethod
-    def load(cls, folder: Path) -> "Bundle":
+    def load(cls, folder: "Path | Stored") -> "Bundle":
         with suppress(OSError, ValueError, TypeError, LookupError):  # first, since a newer one may have other files
             if json.loads((folder / MANIFEST).read_bytes())["format"] > FORMAT:
                 raise TenutoError("the model was trained by a newer Tenuto: upgrade")

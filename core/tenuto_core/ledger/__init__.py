@@ -1,74 +1,93 @@
-"""The ledger: one SQL database of answers, labels, jobs, keys and releases.
+"""The ledger: one SQL database of answers, labels, jobs, keys and releases, in SQLite or in PostgreSQL.
 
 It holds no audio or embeddings, and no text but that of live interviews which have not ended.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, text
+from sqlalchemy import Engine, inspect, text
 
+from tenuto_core.addresses import VARIABLES
 from tenuto_core.errors import TenutoError
+from tenuto_core.ledger import postgresql, sqlite
+from tenuto_core.ledger.notes import IDENTITY, read_note, write_note
 from tenuto_core.workspace import Workspace
 
 T = TypeVar("T")
 BATCH = 2_000  # rows to a statement or a transaction, so that serving never waits long
 REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
 WAIT_SECONDS = 30  # for another writer
-DAMAGED = "the ledger cannot be read ({}): check the disk, or restore a backup"
+MIGRATING = "the ledger is being migrated: try again"
 
 
 def open_ledger(workspace: Workspace) -> Engine:
     """The workspace's ledger, made or migrated if need be."""
-    url = URL.create("sqlite", database=str(workspace.private("ledger.db")))
-    engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, hide_parameters=True)
-    event.listen(engine, "connect", _make_durable)
-    with workspace.lock("ledger", "the ledger is being migrated: try again", wait=120):
-        with _unless_damaged():
+    if url := workspace.addresses.ledger:
+        return _shared(url, workspace.settings.name)
+    engine = sqlite.engine_for(workspace.private("ledger.db"), WAIT_SECONDS)
+    with workspace.lock("ledger", MIGRATING, wait=120):
+        with sqlite.unless_damaged():
             revision = _revision(engine)
         if revision != REVISION:
             _migrate(engine)
     return engine
 
 
+def is_embedded(ledger: Engine) -> bool:
+    return ledger.dialect.name == "sqlite"
+
+
+def ledger_id(workspace: Workspace) -> str:
+    """It goes with the ledger through a move or a backup, and marks what is this workspace's on a shared server."""
+    with (ledger := open_ledger(workspace)).connect() as connection:
+        identity = read_note(connection, IDENTITY)
+    if is_embedded(ledger):
+        ledger.dispose()
+    return str(identity["id"])
+
+
+def turn(workspace: Workspace, name: str, busy: str, wait: float = 0) -> AbstractContextManager[None]:
+    """As `Workspace.lock`, among all who use this ledger, on any machine."""
+    if workspace.addresses.ledger:
+        return _both_locks(workspace, name, busy, wait)
+    return workspace.lock(name, busy, wait)
+
+
 def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def check_ledger(ledger: Engine) -> None:
-    """It reads every page."""
-    with _unless_damaged(), ledger.connect() as connection:
-        if (fault := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
-            raise TenutoError(DAMAGED.format(fault))
-
-
 def scrub(ledger: Engine) -> bool:
-    """Empty the write-ahead log, which still holds what was deleted, and say whether that worked.
-
-    Writers wait meanwhile, so it gives up soon.
-    """
-    with ledger.connect() as connection:
-        connection.exec_driver_sql("PRAGMA busy_timeout=100")
-        try:
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
+    """Clear what was deleted from where it lingers, as far as a client can, and say whether that is done."""
+    return not is_embedded(ledger) or sqlite.empty_log(ledger, WAIT_SECONDS)
 
 
 @contextmanager
-def _unless_damaged() -> Iterator[None]:
-    try:
+def _both_locks(workspace: Workspace, name: str, busy: str, wait: float) -> Iterator[None]:
+    """The file's still holds on this machine if the database restarts, which lets its own go."""
+    with workspace.lock(name, busy, wait), postgresql.locked(open_ledger(workspace), name, busy, wait):
         yield
-    except exc.DatabaseError as error:
-        raise TenutoError(DAMAGED.format(error.orig)) from None
 
 
-def _make_durable(connection: Any, _: object) -> None:
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA secure_delete=ON")  # a live interview's words must not stay in free pages
+@cache
+def _shared(url: str, name: str) -> Engine:
+    engine = postgresql.engine_for(url, WAIT_SECONDS)
+    with postgresql.locked(engine, "ledger", MIGRATING, wait=120):
+        if _revision(engine) != REVISION:
+            _migrate(engine)
+        with engine.begin() as connection:
+            if "name" not in (identity := read_note(connection, IDENTITY)):
+                write_note(connection, IDENTITY, identity | {"name": name})
+    if (owner := identity.get("name", name)) != name:
+        raise TenutoError(
+            f"the ledger at {VARIABLES['ledger']} is that of the workspace {owner}, and params.yaml says {name}: "
+            "use that workspace's params.yaml, or a database of this one's own"
+        )
+    return engine
 
 
 def _revision(engine: Engine) -> str | None:
@@ -84,9 +103,13 @@ def _migrate(engine: Engine) -> None:
     settings = config.Config()
     settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     with engine.begin() as connection:
-        connection.exec_driver_sql("BEGIN")  # SQLite's driver would otherwise commit each table as it is made
+        if is_embedded(engine):
+            connection.exec_driver_sql("BEGIN")  # SQLite's driver would otherwise commit each table as it is made
         settings.attributes["connection"] = connection
         try:
             command.upgrade(settings, "head")
         except util.CommandError as error:
-            raise TenutoError(f"the ledger was written by a newer Tenuto ({error}): upgrade") from None
+            raise TenutoError(
+                f"the ledger was written by a newer Tenuto, or the database is another program's ({error}): "
+                "upgrade, or give it a database of its own"
+            ) from None

@@ -7,11 +7,11 @@ from sqlalchemy import Connection, Table, select
 
 from tenuto_core.ledger.tables import counts, heartbeats
 
-Kind = Literal["answer", "shadow"]
+Kind = Literal["answer", "shadow", "label"]
 
 
-def count(connection: Connection, kind: Kind, model: str, version: int, status: str) -> None:
-    add_to(connection, counts, {"kind": kind, "model": model, "version": version, "status": status}, total=1)
+def count(connection: Connection, kind: Kind, model: str, version: int, status: str, times: int = 1) -> None:
+    add_to(connection, counts, {"kind": kind, "model": model, "version": version, "status": status}, total=times)
 
 
 def totals(connection: Connection, kind: Kind) -> dict[tuple[str, int, str], int]:

@@ -3,16 +3,20 @@
 The ledger holds a job's state and its answers. Its audio and its words are files, in a private folder of its own.
 """
 
-import shutil
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, func, select
 
+from tenuto_core.addresses import RECORDINGS, RETAINED
+from tenuto_core.errors import BusyError
+from tenuto_core.ledger import turn
 from tenuto_core.ledger.tables import recordings
-from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_core.storage import Stored, stored
+from tenuto_core.workspace import Workspace
 
 QUEUED, TRANSCRIBING, SCORING, DONE, FAILED = STATES = ("queued", "transcribing", "scoring", "done", "failed")
 UNFINISHED = (QUEUED, TRANSCRIBING, SCORING)
@@ -35,8 +39,19 @@ class Jobs:
     workspace: Workspace
     ledger: Engine
 
-    def folder(self, job_id: str) -> Path:
-        return self.workspace.private("recordings") / job_id
+    def folder(self, job_id: str) -> Stored:
+        return stored(self.workspace, RECORDINGS) / job_id
+
+    @contextmanager
+    def taken(self, job: Job) -> Iterator[Job | None]:
+        """The job as it now is, which no other process works on meanwhile; or None, if one does or has done."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(turn(self.workspace, f"recording-{job.id[:2]}", ""))  # so that its files are few
+                now = self.find(job.id)
+            except BusyError:
+                now = None
+            yield now if now and now.state == job.state else None
 
     def find(self, job_id: str) -> Job | None:
         with self.ledger.connect() as connection:
@@ -59,10 +74,10 @@ class Jobs:
 
     def clear(self, job: Job) -> None:
         """Of a job that has ended: its folder is deleted, or moved to where retained inputs are."""
-        if job.retain and self.folder(job.id).exists():
-            self.workspace.private(RETAINED).mkdir(exist_ok=True)
-            self.folder(job.id).rename(self.workspace.private(RETAINED) / job.id)
-        shutil.rmtree(self.folder(job.id), ignore_errors=True)
+        if job.retain:
+            self.folder(job.id).move_to(stored(self.workspace, RETAINED) / job.id)
+        else:
+            self.folder(job.id).remove()
 
     def tidy(self) -> None:
         """End the jobs that have expired, and clear what a killed process left behind."""
@@ -71,12 +86,12 @@ class Jobs:
                 self.fail(
                     job, f"it was not finished within {EXPIRY_HOURS} hours: see `tenuto status`, and send it again"
                 )
-        for folder in self.workspace.private("recordings").glob("*"):
-            if found := self.find(folder.name):
+        for name in self.folder("").names():
+            if found := self.find(name):
                 if found.state not in UNFINISHED:
                     self.clear(found)
-            elif folder.stat().st_mtime < time.time() - ABANDONED_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
+            elif max(self.folder(name).written().values(), default=time.time()) < time.time() - ABANDONED_SECONDS:
+                self.folder(name).remove()
 
 
 def add_job(connection: Connection, job_id: str, retain: bool) -> None:

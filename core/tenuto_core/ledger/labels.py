@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, bindparam, select
 
 from tenuto_core.errors import InputError
+from tenuto_core.ledger.counts import count
 from tenuto_core.ledger.inbox import post_labels
 from tenuto_core.ledger.outcomes import BY_PERSON, ITS_VERSION
 from tenuto_core.ledger.tables import labels, predictions, served
@@ -80,6 +81,7 @@ def add_labels(connection: Connection, checked: Sequence[Label]) -> None:
     copies = [replace(label, prediction_id=name) for label in checked for name in sorted(named[label.subject])]
     rows = [{"at": time.time(), **vars(label)} for label in (*copies, *checked)]
     post_labels(connection, connection.scalars(labels.insert().returning(labels.c.number), rows).all())
+    count(connection, "label", "", 0, "received", len(checked))
 
 
 def standing_label(connection: Connection, like: Label) -> Label | None:

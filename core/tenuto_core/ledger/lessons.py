@@ -13,9 +13,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Select, exists, func, select
 
-from tenuto_core.ledger import BATCH, batches
+from tenuto_core.ledger import BATCH, batches, turn
+from tenuto_core.ledger.notes import Json, read_note, write_note
 from tenuto_core.ledger.outcomes import outcomes
-from tenuto_core.ledger.retrainings import Json, read_note, write_note
 from tenuto_core.ledger.tables import labels, lessons, live, predictions, shadow_answers
 from tenuto_core.workspace import Workspace
 
@@ -118,7 +118,7 @@ def labelled_pairs(connection: Connection, model: str, version: int, after: int)
 
 @contextmanager
 def writing(workspace: Workspace, ledger: Engine) -> Iterator[Connection]:
-    with workspace.lock("lessons", "new labels are being counted: try again", wait=60), ledger.begin() as connection:
+    with turn(workspace, "lessons", "new labels are being counted: try again", wait=60), ledger.begin() as connection:
         yield connection
 
 

@@ -56,7 +56,7 @@ def count_live(connection: Connection) -> int:
 
 def pinned_versions(connection: Connection, model: str) -> dict[str, int | None]:
     """By the id of each live interview."""
-    return dict(connection.execute(select(live.c.id, live.c.versions[model].as_integer())).all())
+    return {name: versions.get(model) for name, versions in connection.execute(select(live.c.id, live.c.versions))}
 
 
 def said_so_far(connection: Connection, interview: Live) -> Said:

@@ -41,6 +41,12 @@ def mark_aliased(ledger: Engine, model: str) -> None:
         connection.execute(releases.update().where(releases.c.model == model).values(aliased=True))
 
 
+def doubt_aliases(ledger: Engine) -> None:
+    """In a copy that was not made at one moment with MLflow's, so that the ledger's champions prevail."""
+    with ledger.begin() as connection:
+        connection.execute(releases.update().where(releases.c.version.is_not(None)).values(aliased=False))
+
+
 def moves(connection: Connection, model: str) -> list[Move]:
     """Oldest first."""
     query = select(*releases.c[1:]).where(releases.c.model == model).order_by(releases.c.number)
@@ -86,7 +92,6 @@ def record_shadow(
     if prediction:
         row |= {"status": prediction.status, "numbers": prediction.numbers}
     with ledger.begin() as connection:
-        connection.execute(shadow_answers.insert(), row | {"input_hash": input_hash})
-        if not connection.scalar(select(predictions.c.number).filter_by(id=prediction_id)):  # erased meanwhile
-            connection.execute(shadow_answers.delete().filter_by(prediction_id=prediction_id))
-        count(connection, "shadow", model, version, str(row["status"]))
+        count(connection, "shadow", model, version, str(row["status"]))  # from here, an erase waits
+        if connection.scalar(select(predictions.c.number).filter_by(id=prediction_id)):
+            connection.execute(shadow_answers.insert(), row | {"input_hash": input_hash})

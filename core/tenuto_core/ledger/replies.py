@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import IntegrityError
 
-from tenuto_core.errors import InputError
+from tenuto_core.errors import InputError, OutageError
 from tenuto_core.ledger.tables import replies
 
 Json = dict[str, Any]
@@ -38,16 +38,18 @@ def commit_once(
 ) -> Json:
     """Commit what `write` does together with its reply. Of two that race, the second gets the first one's reply.
 
-    `undo` is called if nothing is committed.
+    `undo` is called if nothing is committed. A server that is lost during the commit may still have made it.
     """
+    committing = False
     try:
         with ledger.begin() as connection:
             reply = write(connection)
             if ticket:
                 row = {"ticket": ticket.id, "at": time.time(), "fingerprint": ticket.fingerprint, "reply": reply}
                 connection.execute(replies.insert(), row)
+            committing = True
     except Exception as error:
-        if undo:
+        if undo and not (committing and isinstance(error, OutageError)):
             undo()
         if isinstance(error, IntegrityError) and (first := earlier_reply(ledger, ticket)):
             return first

@@ -1,4 +1,4 @@
-"""The scheduler's runs, and what it remembers between them."""
+"""The scheduler's runs."""
 
 import time
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from tenuto_core.ledger.counts import put
-from tenuto_core.ledger.tables import retrainings, scheduler_notes
+from tenuto_core.ledger.tables import retrainings
 
 Json = dict[str, Any]
 RUNNING, FAILED, INTERRUPTED, NOTHING = "running", "failed", "interrupted", "nothing"
@@ -61,11 +61,3 @@ def count_runs(connection: Connection) -> dict[str, int]:
     """Of those that have ended, by outcome."""
     query = select(retrainings.c.outcome, func.count()).where(retrainings.c.outcome != RUNNING)
     return dict.fromkeys(OUTCOMES, 0) | dict(connection.execute(query.group_by(retrainings.c.outcome)).all())
-
-
-def read_note(connection: Connection, name: str) -> Json:
-    return connection.scalar(select(scheduler_notes.c.note).where(scheduler_notes.c.name == name)) or {}
-
-
-def write_note(connection: Connection, name: str, note: Json) -> None:
-    put(connection, scheduler_notes, {"name": name}, note=note)

@@ -1,25 +1,27 @@
 """The ledger's tables. A change here needs a migration. Times are seconds since the epoch."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
+
+from tenuto_core.ledger.columns import Count, Document
 
 metadata = MetaData()
 
 predictions = Table(
     "predictions",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("id", String, nullable=False, unique=True),
     Column("at", Double, nullable=False),
     Column("model", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("status", String, nullable=False),
-    Column("answer", JSON, nullable=False),
-    Column("withheld", JSON, nullable=False),  # the numbers of an answer that was too uncertain
-    Column("signals", JSON, nullable=False),
-    Column("trace", JSON(none_as_null=True)),
+    Column("answer", Document, nullable=False),
+    Column("withheld", Document, nullable=False),  # the numbers of an answer that was too uncertain
+    Column("signals", Document, nullable=False),
+    Column("trace", Document),
     Column("person", String, index=True),
     Column("interviewed_at", Double, nullable=False),
-    Column("attributes", JSON, nullable=False),
+    Column("attributes", Document, nullable=False),
     Column("monitored", Boolean, nullable=False),
     Column("retained", String),  # the folder that holds its input, if one does
     Index("ix_predictions_model", "model", "version", "status"),
@@ -29,7 +31,7 @@ predictions = Table(
 labels = Table(
     "labels",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("prediction_id", String, ForeignKey("predictions.id"), index=True),
     Column("person", String, index=True),
@@ -48,7 +50,7 @@ served = Table(
     Column("version", Integer, primary_key=True),
     Column("live", Boolean, nullable=False),
     Column("scale", String, nullable=False),
-    Column("reference", JSON, nullable=False),
+    Column("reference", Document, nullable=False),
 )
 
 # A histogram of HTTP requests. `bucket` is the upper bound of their duration, in milliseconds.
@@ -58,7 +60,7 @@ requests = Table(
     Column("route", String, primary_key=True),
     Column("code", Integer, primary_key=True),
     Column("bucket", Integer, primary_key=True),
-    Column("total", Integer, nullable=False),
+    Column("total", Count, nullable=False),
     Column("seconds", Double, nullable=False),
 )
 
@@ -71,7 +73,7 @@ recordings = Table(
     Column("state", String, nullable=False, index=True),
     Column("retain", Boolean, nullable=False),
     Column("attempts", Integer, nullable=False),
-    Column("outcome", JSON, nullable=False),
+    Column("outcome", Document, nullable=False),
 )
 
 keys = Table(
@@ -79,7 +81,7 @@ keys = Table(
     metadata,
     Column("digest", String, primary_key=True),
     Column("name", String, nullable=False),
-    Column("scopes", JSON, nullable=False),
+    Column("scopes", Document, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
 )
@@ -87,7 +89,7 @@ keys = Table(
 releases = Table(
     "releases",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("model", String, nullable=False),
     Column("action", String, nullable=False),
@@ -95,7 +97,7 @@ releases = Table(
     Column("previous", Integer),
     Column("by", String, nullable=False),
     Column("reason", String),
-    Column("evidence", JSON, nullable=False),
+    Column("evidence", Document, nullable=False),
     Column("aliased", Boolean, nullable=False),  # whether MLflow's alias has been made to match
 )
 
@@ -103,13 +105,13 @@ releases = Table(
 gates = Table(
     "gates",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("model", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("champion", Integer),
     Column("cohort", String, nullable=False),
-    Column("report", JSON, nullable=False),
+    Column("report", Document, nullable=False),
 )
 
 # Whom each version learned from. A bundle may not say.
@@ -136,7 +138,7 @@ shadow_answers = Table(
     Column("model", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("status", String, nullable=False),
-    Column("numbers", JSON, nullable=False),  # even if it was too uncertain
+    Column("numbers", Document, nullable=False),  # even if it was too uncertain
     Column("input_hash", String, nullable=False),
     Index("ix_shadow_answers_model", "model", "version", "status"),
 )
@@ -147,11 +149,11 @@ live = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("expires_at", Double, nullable=False),
-    Column("versions", JSON, nullable=False),
-    Column("request", JSON, nullable=False),
+    Column("versions", Document, nullable=False),
+    Column("request", Document, nullable=False),
     Column("retain", Boolean, nullable=False),
     Column("updates", Integer, nullable=False),
-    Column("latest", JSON, nullable=False),
+    Column("latest", Document, nullable=False),
 )
 
 # What each update brought. `voice` names the channels and extractor of `rows`, which are doubles.
@@ -159,7 +161,7 @@ live_parts = Table(
     "live_parts",
     metadata,
     Column("live_id", String, ForeignKey("live.id"), primary_key=True),
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("utterances", String, nullable=False),
     Column("voice", String),
     Column("rows", LargeBinary),
@@ -172,14 +174,14 @@ replies = Table(
     Column("ticket", String, primary_key=True),
     Column("at", Double, nullable=False, index=True),
     Column("fingerprint", String, nullable=False),
-    Column("reply", JSON, nullable=False),
+    Column("reply", Document, nullable=False),
 )
 
 # For the monitor: an answer that is new or, if `labelled`, whose label may have changed.
 inbox = Table(
     "inbox",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False),
     Column("labelled", Boolean, nullable=False),
@@ -192,7 +194,7 @@ counts = Table(
     Column("model", String, primary_key=True),
     Column("version", Integer, primary_key=True),
     Column("status", String, primary_key=True),
-    Column("total", Integer, nullable=False),
+    Column("total", Count, nullable=False),
 )
 
 heartbeats = Table(
@@ -208,21 +210,21 @@ watches = Table(
     metadata,
     Column("model", String, primary_key=True),
     Column("version", Integer, primary_key=True),
-    Column("health", JSON, nullable=False),
-    Column("state", JSON, nullable=False),
+    Column("health", Document, nullable=False),
+    Column("state", Document, nullable=False),
 )
 
 # Each monitored answer that has a label, under the answer's own number. An abstention has no `measures`.
 judged = Table(
     "judged",
     metadata,
-    Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+    Column("number", Count, ForeignKey("predictions.number"), primary_key=True),
     Column("model", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("status", String, nullable=False),
-    Column("label", Integer, ForeignKey("labels.number"), nullable=False),
+    Column("label", Count, ForeignKey("labels.number"), nullable=False),
     Column("labelled_at", Double, nullable=False),
-    Column("measures", JSON, nullable=False),
+    Column("measures", Document, nullable=False),
     Index("ix_judged_model", "model", "version", "status", "number"),
 )
 
@@ -230,21 +232,21 @@ judged = Table(
 monitor_actions = Table(
     "monitor_actions",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("model", String, nullable=False),
     Column("version", Integer, nullable=False),
     Column("action", String, nullable=False),
     Column("by", String, nullable=False),
     Column("reason", String),
-    Column("alarms", JSON, nullable=False),
+    Column("alarms", Document, nullable=False),
 )
 
 # Each monitored answer that has a label, under the answer's own number, and what retraining has made of it.
 lessons = Table(
     "lessons",
     metadata,
-    Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+    Column("number", Count, ForeignKey("predictions.number"), primary_key=True),
     Column("model", String, nullable=False),
     Column("fate", String, nullable=False),
     Column("score", Integer),
@@ -259,20 +261,19 @@ lessons = Table(
 retrainings = Table(
     "retrainings",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("ended_at", Double),
     Column("attempts", Integer, nullable=False),
     Column("outcome", String, nullable=False, index=True),
-    Column("steps", JSON, nullable=False),
+    Column("steps", Document, nullable=False),
 )
 
-# What the scheduler remembers between runs.
-scheduler_notes = Table(
-    "scheduler_notes",
+notes = Table(
+    "notes",
     metadata,
     Column("name", String, primary_key=True),
-    Column("note", JSON, nullable=False),
+    Column("note", Document, nullable=False),
 )
 
 # Each version that learned from someone who has since been erased. `erasure` is a keyed hash.
@@ -289,7 +290,7 @@ trained_on_erased = Table(
 cases = Table(
     "cases",
     metadata,
-    Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+    Column("number", Count, ForeignKey("predictions.number"), primary_key=True),
     Column("reason", String, nullable=False),
     Column("open", Boolean, nullable=False),
     Index("ix_cases_open", "open", "number"),
@@ -300,7 +301,7 @@ cases = Table(
 reviews = Table(
     "reviews",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
     Column("by", String, nullable=False),
@@ -313,7 +314,7 @@ reviews = Table(
 views = Table(
     "views",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Count, primary_key=True),
     Column("at", Double, nullable=False),
     Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
     Column("by", String, nullable=False),

@@ -1,21 +1,20 @@
 """Who has been erased, as keyed hashes: they tell whether a name is among them, and only to whoever has the key."""
 
 import hashlib
-import os
 import re
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+from tenuto_core.addresses import ERASED_KEY, ERASED_LIST
 from tenuto_core.errors import TenutoError
+from tenuto_core.storage import Stored, stored
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.finding import Finding
 from tenuto_features.corpus.labels import Labels, loosely
 from tenuto_features.corpus.sources import TRAFFIC, Corpus
-from tenuto_features.corpus.store import key_of
+from tenuto_features.corpus.store import Record, key_of, read_records
 
-KEY, LIST = "erased.key", "erased.txt"
 ANY_SOURCE = "*"
 LINE = re.compile(r"([0-9a-f]{32}) ([0-9a-f]{32})")
 Entry = tuple[str, str]  # the hash that names an erasure, and one of its marks
@@ -30,7 +29,7 @@ class Erased:
 
     @classmethod
     def read(cls, workspace: Workspace) -> "Erased":
-        entries = read_list(workspace.private(LIST))
+        entries = read_list(list_of(workspace))
         return cls(key_for(workspace) if entries else b"", {mark for _, mark in entries})
 
     def mark(self, *fact: str) -> str:
@@ -47,6 +46,15 @@ class Erased:
 
     def has_person(self, source: str, name: str) -> bool:
         return self.has("person", source, _spelled(source, name)) or self.has("person", ANY_SOURCE, name)
+
+    def covers(self, record: Record) -> bool:
+        return self.has_person(record.source, record.name) or self.has("interview", record.key)
+
+
+def holds_erased(workspace: Workspace) -> bool:
+    """As a clone does when they were erased in another."""
+    erased = Erased.read(workspace)
+    return bool(erased.marks) and any(map(erased.covers, read_records(workspace.data("raw"))))
 
 
 def without_erased(corpus: Corpus, source: str, erased: Erased) -> tuple[Corpus, list[Finding]]:
@@ -69,34 +77,28 @@ def without_erased(corpus: Corpus, source: str, erased: Erased) -> tuple[Corpus,
 
 
 def key_for(workspace: Workspace) -> bytes:
-    """Made on first use. Hold the lock `pipeline` if this may be that."""
-    if not (path := workspace.private(KEY)).exists():
-        if read_list(workspace.private(LIST)):
+    """Made on first use. Hold the lock `retrain` if this may be that."""
+    if not (path := stored(workspace, ERASED_KEY)).exists():
+        if read_list(list_of(workspace)):
             raise TenutoError(f"{path} is missing, so erased people could come back: copy it from a backup")
-        _write(path, secrets.token_bytes(32))
+        path.write_bytes(secrets.token_bytes(32))
     return path.read_bytes()
 
 
-def read_list(path: Path) -> set[Entry]:
-    lines = path.read_text(errors="replace").splitlines() if path.exists() else []
+def list_of(workspace: Workspace) -> Stored:
+    return stored(workspace, ERASED_LIST)
+
+
+def read_list(path: Stored) -> set[Entry]:
+    lines = path.read_bytes().decode(errors="replace").splitlines() if path.exists() else []
     if not all(map(LINE.fullmatch, lines)):
-        raise TenutoError(f"{path} is not a list of erased people, or is damaged: use a copy of .tenuto/{LIST}")
+        raise TenutoError(f"{path} is not a list of erased people, or is damaged: use a copy of .tenuto/{ERASED_LIST}")
     return {(erasure, mark) for erasure, mark in map(str.split, lines)}
 
 
-def add_to_list(path: Path, entries: Collection[Entry]) -> None:
-    _write(path, "".join(f"{erasure} {mark}\n" for erasure, mark in sorted({*read_list(path), *entries})).encode())
+def add_to_list(path: Stored, entries: Collection[Entry]) -> None:
+    path.write_bytes("".join(f"{erasure} {mark}\n" for erasure, mark in sorted({*read_list(path), *entries})).encode())
 
 
 def _spelled(source: str, name: str) -> str:
     return loosely(name) if source == TRAFFIC else name  # nobody vets traffic's spelling
-
-
-def _write(path: Path, content: bytes) -> None:
-    """In one step, and through to the disk."""
-    new = path.with_name(f"{path.name}.new")
-    with open(new, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    new.replace(path)

@@ -12,17 +12,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     arguments.stdout = sys.stdout  # kept, since it is redirected while Ray runs
 
-    from tenuto.cli import care, commands, display, doctor, monitoring, releases, retraining
+    from tenuto.cli import care, cluster, commands, display, doctor, monitoring, releases, retraining
     from tenuto_core import process
     from tenuto_core.errors import TenutoError
 
     process.prepare()
     os.umask(0o077)  # most of what a command writes is about patients
+    functions = ChainMap(*map(vars, (care, cluster, doctor, monitoring, releases, retraining, commands)))
     try:
         with process.owning_children():
-            ChainMap(*map(vars, (care, doctor, monitoring, releases, retraining, commands)))[arguments.command](
-                arguments
-            )
+            functions[arguments.command](arguments)
     except (TenutoError, OSError) as error:
         print(process.FAILURE + display.printable(" ".join(str(error).split())), file=sys.stderr)
         return 1

@@ -194,7 +194,7 @@ def up(arguments: Namespace) -> None:
     workspace = Workspace.open(arguments.workspace)
     with suppress(KeyboardInterrupt), running(workspace, arguments.host, arguments.port) as addresses:
         show(arguments, asdict(addresses), display.addresses)
-        _wait()
+        wait()
 
 
 def demo(arguments: Namespace) -> None:
@@ -202,7 +202,7 @@ def demo(arguments: Namespace) -> None:
 
     with suppress(KeyboardInterrupt), running_demo(arguments.workspace / arguments.folder, arguments.port) as shown:
         show(arguments, shown, display.demo)
-        _wait()
+        wait()
 
 
 def reading_of(arguments: Namespace, **wanted: Any) -> "Reading":
@@ -230,6 +230,6 @@ def _fail_on_errors(findings: list[dict[str, Any]], stored: bool) -> None:
         raise InputError(f"{errors[0]['code']}: {errors[0]['message']}; {outcome}")
 
 
-def _wait() -> None:
+def wait() -> None:
     while True:
         time.sleep(1)

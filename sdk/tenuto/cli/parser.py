@@ -9,6 +9,7 @@ from tenuto_core.prediction import MODELS
 
 SCOPES = ("predict", "label", "review", "admin")
 SWEEPS = ("paper-main", "paper-losses", "paper-ablations", "paper-weights", "paper-transcripts", "paper-biomarkers")
+SERVICES = ("serving", "registry", "monitor", "scheduler", "transcriber")
 STAGES = ("code", "transcripts", "audit", "embeddings", "acoustics", "severity", "risk")
 
 
@@ -100,6 +101,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     retrain = _add(commands, "retrain", "train on the retained interviews that have new labels, then shadow and gate")
     retrain.add_argument("--recalibrate", choices=MODELS, help="instead, only recalibrate this model's champion")
     _add_care(commands)
+    _add_cluster(commands)
 
     _add(commands, "status", "show the services and models")
     _add(commands, "doctor", "say what is wrong with this install and workspace, and how to fix it")
@@ -154,7 +156,9 @@ def _add_monitor(commands: Any) -> None:
 
 def _add_care(commands: Any) -> None:
     erase = _add(commands, "erase", "remove a person from the ledger, the corpus and every version of it")
-    erase.add_argument("person", metavar="PERSON", help="or the id of an interview or answer that has no person")
+    who = erase.add_mutually_exclusive_group(required=True)
+    who.add_argument("person", nargs="?", metavar="PERSON", help="or the id of an interview or answer with no person")
+    who.add_argument("--listed", action="store_true", help="from this clone, everyone who was erased in another")
     erase.add_argument("--yes", action="store_true", help="without asking")
     erase.add_argument(
         "--source", action="append", default=[], metavar="NAME", help="only this one; `traffic` includes the ledger"
@@ -167,6 +171,22 @@ def _add_care(commands: Any) -> None:
     restore.add_argument(
         "--erased", type=Path, action="append", default=[], metavar="LIST", help="a copy of .tenuto/erased.txt"
     )
+
+
+def _add_cluster(commands: Any) -> None:
+    _add(commands, "move", "move the workspace's stores, with their history, to the servers in the environment")
+    service = _add(commands, "service", "run one service alone, with /healthz and /readyz")
+    service.add_argument("name", choices=SERVICES)
+    service.add_argument(
+        "--port", type=_port, help="default: 8000 for serving, 8001 for the others; 0 picks a free one"
+    )
+    config = _add(commands, "serve-config", "print the endpoints' config for `serve deploy`", "serve_config")
+    config.add_argument("--port", type=_port, default=8000, help="default: 8000")
+    config.add_argument(
+        "--gpus", type=_share, metavar="SHARE", help="of a card, for each severity replica; default: some"
+    )
+    for parser in (service, config):
+        parser.add_argument("--host", default="127.0.0.1", help="default: loopback only")
 
 
 def _add_speakers(parser: ArgumentParser) -> None:
@@ -195,6 +215,12 @@ def _port(text: str) -> int:
     if not text.isdecimal() or int(text) > 65_535:
         raise ArgumentTypeError("a port is a number from 0 to 65535")
     return int(text)
+
+
+def _share(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or float(text) > 1:
+        raise ArgumentTypeError("a share is a number from 0 to 1")
+    return float(text)
 
 
 def _scale(text: str) -> object:

@@ -9,6 +9,7 @@ from typing import Any
 
 from tenuto.client import About, Client
 from tenuto.demo.corpus import write_corpus
+from tenuto_core.addresses import DEMO
 from tenuto_core.errors import TenutoError
 from tenuto_core.ledger import keys, open_ledger
 from tenuto_core.prediction import MODELS
@@ -18,13 +19,13 @@ from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.ingest import ingest
 from tenuto_features.corpus.readers import open_corpus
 from tenuto_features.corpus.reading import Reading
-from tenuto_services.supervisor import LOOPBACK, claim_port, free_port, running
+from tenuto_services.ports import LOOPBACK, claim_port, free_port
+from tenuto_services.supervisor import running
 from tenuto_training.pipeline import train
 from tenuto_training.release.promotion import promote
 from tenuto_training.release.state import history
 
 SOURCE = "synthetic"
-MARKER = "demo"
 USUAL_PORT = 8000
 VISITORS = 48
 EXAMPLE = ["I lie awake for hours.", "Nothing is fun any more.", "I took the bus here.", "I am exhausted all day."]
@@ -63,11 +64,11 @@ def running_demo(folder: Path, port: int | None) -> Iterator[dict[str, Any]]:
 def _workspace(folder: Path) -> Workspace:
     """A new one, or an earlier demo's. Synthetic interviews must never join a real workspace."""
     workspace = Workspace(folder.resolve())
-    if workspace.exists() and workspace.private(MARKER).exists():
+    if workspace.exists() and workspace.private(DEMO).exists():
         return workspace
     if folder.exists() and any(folder.iterdir()):
         raise TenutoError(f"{folder} is not empty, and is not an earlier demo: give another folder")
-    create_workspace(folder).private(MARKER).touch()
+    create_workspace(folder).private(DEMO).touch()
     return workspace
 
 

@@ -6,28 +6,33 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from tenuto_core import versioning
+from tenuto_core.addresses import EMBEDDED, RECORDINGS, USES, Addresses
 from tenuto_core.errors import InputError, TenutoError
-from tenuto_core.ledger import WAIT_SECONDS, open_ledger
+from tenuto_core.ledger import WAIT_SECONDS, open_ledger, turn
+from tenuto_core.ledger.releases import doubt_aliases
 from tenuto_core.outside import note_copy
 from tenuto_core.process import counted
 from tenuto_core.times import iso
 from tenuto_core.workspace import PRIVATE, Workspace
 from tenuto_features.corpus.erased import key_for
 from tenuto_services.care.erasure import standing_still
+from tenuto_services.care.files import BEFORE_MOVE
+from tenuto_services.care.moving import copy_store
 
 FORMAT = 1
 MANIFEST = "tenuto-backup.json"
 DATA = ("raw", "transcripts", "embeddings", "acoustics", "held_out")
 FOLDERS = (".git", ".dvc", PRIVATE, "models", "reports", *(f"data/{name}" for name in DATA))
 # Locks, logs and caches; and the databases and jobs, of which the snapshot is taken instead.
-NOT_PRIVATE = ("*.lock", "*.log", "*.db", "*.db-*", "scratch-*", "serve", "up.json", "recordings")
+NOT_PRIVATE: tuple[str, ...] = ("*.lock", "*.log", "*.db", "*.db-*", "scratch-*", "serve", "up.json", RECORDINGS)
+NOT_PRIVATE += (USES.format("*"), BEFORE_MOVE)  # a restored workspace has its own stores
 
 
 def back_up(workspace: Workspace, path: Path) -> dict[str, Any]:
@@ -40,11 +45,13 @@ def back_up(workspace: Workspace, path: Path) -> dict[str, Any]:
         raise InputError(f"{path} would be inside what is backed up: choose a place outside the workspace")
     open_ledger(workspace).dispose()
     partial = path.with_name(f"{path.name}.partial")
-    with standing_still(workspace, sweeps=False), workspace.scratch("backup") as snapshot:
+    with standing_still(workspace, sweeps=False), workspace.scratch("backup") as scratch:
         key_for(workspace)  # the backup must be able to recognise whoever is erased after it
         manifest = {"format": FORMAT, "at": iso(time.time()), "workspace": str(workspace.root)}
-        _take_snapshot(workspace, snapshot)
-        members = {f"{PRIVATE}/{each.relative_to(snapshot)}": each for each in _walk(snapshot)}
+        shutil.copy(workspace.root / "params.yaml", scratch)
+        _take_snapshot(workspace, snapshot := Workspace(scratch, Addresses()))
+        taken = (each for each in _walk(snapshot.private("")) if each.suffix != ".lock")
+        members = {str(each.relative_to(scratch)): each for each in taken}
         members |= {str(each.relative_to(workspace.root)): each for each in _own_files(workspace)}
         try:
             _write(partial, manifest, members)
@@ -55,25 +62,42 @@ def back_up(workspace: Workspace, path: Path) -> dict[str, Any]:
     return {"path": str(path), "at": manifest["at"], "bytes": path.stat().st_size}
 
 
-def _take_snapshot(workspace: Workspace, folder: Path) -> None:
-    """The databases and the recording jobs, as of one moment. Requests wait only while the jobs' files are linked.
-
-    Every other file that a row names is written before that row, so it is there to be copied afterwards.
-    """
+def _take_snapshot(workspace: Workspace, snapshot: Workspace) -> None:
+    """Every file that a row names is written before that row, so it is there to be copied after the ledger."""
+    on_servers = [store for store in reversed(EMBEDDED) if getattr(workspace.addresses, store)]
     try:
-        with closing(_connect(workspace, "ledger.db")) as ledger:
-            with workspace.lock("release", "a release is under way: try again", WAIT_SECONDS):
-                with closing(_connect(workspace, "ledger.db")) as writer:
-                    writer.execute("BEGIN IMMEDIATE")
-                    ledger.execute("BEGIN").execute("SELECT count(*) FROM sqlite_master").fetchall()
-                    with suppress(FileNotFoundError, shutil.Error):  # those of a job that has just ended
-                        shutil.copytree(workspace.private("recordings"), folder / "recordings", copy_function=os.link)
-                if workspace.private("mlflow.db").exists():
-                    with closing(_connect(workspace, "mlflow.db")) as registry:
-                        _copy(registry, folder / "mlflow.db")
-            _copy(ledger, folder / "ledger.db")
+        with turn(workspace, "release", "a release is under way: try again", WAIT_SECONDS), ExitStack() as later:
+            if "mlflow" not in on_servers and workspace.private("mlflow.db").exists():
+                with closing(_connect(workspace, "mlflow.db")) as registry:
+                    _copy(registry, snapshot.private("mlflow.db"))
+            if "ledger" not in on_servers:
+                ledger = later.enter_context(closing(_connect(workspace, "ledger.db")))
+                _begin_with_jobs(workspace, ledger, snapshot)
+                later.callback(_copy, ledger, snapshot.private("ledger.db"))
+            elif "storage" not in on_servers:
+                _link_jobs(workspace, snapshot)
+            copying = later.pop_all()
+        copying.close()  # with releases free again
     except sqlite3.Error as error:
         raise TenutoError(f"the databases in {workspace.private('')} could not be copied: {error}") from None
+    for store in on_servers:
+        copy_store(store, workspace, snapshot)
+    if on_servers:
+        doubt_aliases(ledger_copy := open_ledger(snapshot))
+        ledger_copy.dispose()
+
+
+def _begin_with_jobs(workspace: Workspace, ledger: sqlite3.Connection, snapshot: Workspace) -> None:
+    """The ledger and the recording jobs, as of one moment. Requests wait only while the jobs' files are linked."""
+    with closing(_connect(workspace, "ledger.db")) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        ledger.execute("BEGIN").execute("SELECT count(*) FROM sqlite_master").fetchall()
+        _link_jobs(workspace, snapshot)
+
+
+def _link_jobs(workspace: Workspace, snapshot: Workspace) -> None:
+    with suppress(FileNotFoundError, shutil.Error):  # those of a job that has just ended
+        shutil.copytree(workspace.private(RECORDINGS), snapshot.private(RECORDINGS), copy_function=os.link)
 
 
 def _connect(workspace: Workspace, name: str) -> sqlite3.Connection:

@@ -11,19 +11,23 @@ from sqlalchemy.exc import OperationalError
 
 from tenuto_core import versioning
 from tenuto_core.errors import InputError, TenutoError, listed
-from tenuto_core.ledger import WAIT_SECONDS, open_ledger, scrub
+from tenuto_core.ledger import WAIT_SECONDS, is_embedded, open_ledger, scrub, turn
 from tenuto_core.outside import known_copies, write_copies
 from tenuto_core.process import progress
+from tenuto_core.storage import on_disk
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.erased import ANY_SOURCE, LIST, Erased, add_to_list, key_for, read_list
+from tenuto_features.corpus.erased import ANY_SOURCE, Erased, add_to_list, key_for, list_of, read_list
 from tenuto_features.corpus.sources import TRAFFIC, read_sources
 from tenuto_services.care import files, rows
 from tenuto_services.care.traces import Json, Traces, find
 from tenuto_services.care.versions import Versions, clear_site_cache, opened
+from tenuto_services.scheduler.relay import relayed
 from tenuto_services.scheduler.triggers import LOCK
 from tenuto_training.registry import Registry
 
 BESIDE_BACKUP = ".erased"  # after a backup's name: the list of those erased since
+RETRAINING = "a retraining is running in this workspace: wait for it to end"
+DONE_HERE = "erased-here"  # the length of the list when this clone was last cleared of all on it
 PATIENCE_SECONDS = 3  # the scheduler takes these locks for a moment, to see whether they are free
 
 
@@ -35,6 +39,7 @@ def erase(
         raise InputError("give the person's id, as in `person` of labels.csv or of a request")
     ledger = open_ledger(workspace)
     with standing_still(workspace):
+        was_behind = has_more_to_erase(workspace)
         erasure, erased, again = _asked(workspace, person, sources)
         with opened(workspace) as repo:
             versions = Versions(workspace, repo, remotes=True)
@@ -46,22 +51,31 @@ def erase(
             if confirm:
                 confirm(_described(traces, ledger, erasure, person))
                 traces = find(workspace, ledger, versions, erased)  # serving has gone on meanwhile
-            add_to_list(workspace.private(LIST), {(erasure, mark) for mark in erased.marks})
+            add_to_list(list_of(workspace), {(erasure, mark) for mark in erased.marks})
             _tell_backups(workspace)
             result, names = _described(traces, ledger, erasure, person), files.Names({person, *traces.names}, erased)
             _remove(traces, ledger, erasure, names)
         result["out_of_reach"] = traces.out_of_reach()
         _settle(traces, ledger, names)
+        if not was_behind:
+            _note_done(workspace)
         mentions = [{"where": str(path), "what": "it mentions them"} for path in files.mentions(workspace, names)]
     return result | {"out_of_reach": result["out_of_reach"] + mentions, "unfinished": versions.failures}
 
 
-def erase_again(workspace: Workspace) -> Json:
-    """Everyone on the workspace's list, from a workspace that was just restored. Its remotes are left alone."""
+def erase_listed(workspace: Workspace) -> Json:
+    """From this clone and what it has pushed, everyone who was erased in another."""
+    with turn(workspace, LOCK, RETRAINING, PATIENCE_SECONDS), relayed(workspace), _holding_corpus(workspace):
+        return erase_again(workspace, restored=False)
+
+
+def erase_again(workspace: Workspace, restored: bool = True) -> Json:
+    """Everyone on the workspace's list. One that was just restored has them in its ledger too, and no remote yet."""
     ledger, erased = open_ledger(workspace), Erased.read(workspace)
     try:
         with opened(workspace) as repo:
-            traces = find(workspace, ledger, Versions(workspace, repo, remotes=False), erased)
+            traces = find(workspace, ledger, Versions(workspace, repo, remotes=not restored), erased)
+            traces = traces if restored else replace(traces, traffic=rows.Traffic())
             result, names = traces.described(), files.Names(traces.names, erased)
             _remove(traces, ledger, erased.mark("restore"), names)
         _settle(traces, ledger, names)
@@ -69,18 +83,32 @@ def erase_again(workspace: Workspace) -> Json:
         ledger.dispose()
     for title, cause in traces.versions.failures.items():
         raise TenutoError(f"erased people could not be removed from {title}: {cause}")
+    _note_done(workspace)
     return result
+
+
+def has_more_to_erase(workspace: Workspace) -> bool:
+    done = workspace.private(DONE_HERE)
+    return len(read_list(list_of(workspace))) > (int(done.read_text() or 0) if done.exists() else 0)
 
 
 @contextmanager
 def standing_still(workspace: Workspace, sweeps: bool = True) -> Iterator[None]:
     """No command changes the corpus or registers a version meanwhile. Serving goes on."""
-    locks = {LOCK: "a retraining is running in this workspace: wait for it to end", "pipeline": versioning.BUSY}
-    locks |= {path.stem: versioning.BUSY for path in workspace.private("").glob("sweep-*.lock") if sweeps}
-    with ExitStack() as stack:
-        for name, busy in locks.items():
-            stack.enter_context(workspace.lock(name, busy, PATIENCE_SECONDS))
+    with turn(workspace, LOCK, RETRAINING, PATIENCE_SECONDS), _holding_corpus(workspace, sweeps):
         yield
+
+
+@contextmanager
+def _holding_corpus(workspace: Workspace, sweeps: bool = True) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name in ("pipeline", *(path.stem for path in workspace.private("").glob("sweep-*.lock") if sweeps)):
+            stack.enter_context(workspace.lock(name, versioning.BUSY, PATIENCE_SECONDS))
+        yield
+
+
+def _note_done(workspace: Workspace) -> None:
+    workspace.private(DONE_HERE).write_text(str(len(read_list(list_of(workspace)))))
 
 
 def _asked(workspace: Workspace, person: str, sources: Sequence[str]) -> tuple[str, Erased, bool]:
@@ -90,7 +118,7 @@ def _asked(workspace: Workspace, person: str, sources: Sequence[str]) -> tuple[s
         raise InputError(f"--source: there is no {listed(unknown)}, only {listed(known)}")
     erased = Erased(key_for(workspace), set())
     erasure = erased.mark("erasure", person, *sorted(set(sources)))
-    erased.marks.update(mark for name, mark in read_list(workspace.private(LIST)) if name == erasure)
+    erased.marks.update(mark for name, mark in read_list(list_of(workspace)) if name == erasure)
     again = bool(erased.marks)
     for source in sources or (ANY_SOURCE, TRAFFIC):
         erased.add_person(source, person)
@@ -112,7 +140,7 @@ def _tell_backups(workspace: Workspace) -> None:
     for copy in known_copies(workspace):
         with suppress(OSError, TenutoError):
             if copy.kind == "backup" and Path(copy.path).exists():
-                add_to_list(Path(copy.path + BESIDE_BACKUP), read_list(workspace.private(LIST)))
+                add_to_list(on_disk(Path(copy.path + BESIDE_BACKUP)), read_list(list_of(workspace)))
 
 
 def _remove(traces: Traces, ledger: Engine, erasure: str, names: files.Names) -> None:
@@ -151,6 +179,10 @@ def _settle(traces: Traces, ledger: Engine, names: files.Names) -> None:
 
 def _rebuild(workspace: Workspace, ledger: Engine) -> None:
     """SQLite zeroes what is deleted, but not the copies that it left when it moved rows between pages."""
+    if not is_embedded(ledger):  # VACUUM FULL would stop all answers, and still not reach the server's log
+        with ledger.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")  # its statistics quote common values
+        return
     log, again = workspace.private("ledger.db-wal"), "run this command again"
     try:
         with ledger.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:

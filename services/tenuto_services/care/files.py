@@ -11,8 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tenuto_core.addresses import RETAINED, TUNE
 from tenuto_core.prediction import MODELS
-from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_core.storage import Stored, on_disk, stored
+from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.erased import Erased
 from tenuto_features.corpus.heard import STAGE, read_corpus
 from tenuto_features.corpus.store import RECORD, key_of
@@ -21,6 +23,7 @@ from tenuto_features.text.source import EncoderSource
 from tenuto_services.care.versions import key_in
 from tenuto_serving.job_files import HEARD, REQUEST
 
+BEFORE_MOVE = "before-move"  # the stores as `move` found them
 REPORTS = ("audit.json", "left_out.json")
 SHORTEST = 3  # in free text, a shorter name is more likely to be something else
 SEARCHED_FROM = 6  # characters of a name
@@ -90,8 +93,9 @@ def delete(path: Path) -> None:
 
 def clear_leavings(workspace: Workspace) -> None:
     """Logs may quote anything, and so may a killed command's scratch. A running service keeps writing to its log."""
-    for folder in workspace.private("").glob("scratch-*"):
+    for folder in (*workspace.private("").glob("scratch-*"), workspace.private(BEFORE_MOVE)):
         delete(folder)
+    stored(workspace, TUNE).remove()
     for log in workspace.private("").glob("*.log"):
         log.write_bytes(b"")
 
@@ -113,12 +117,13 @@ def trim_embeddings(workspace: Workspace) -> None:
             cache.compact()
 
 
-def mentions(workspace: Workspace, names: Names) -> list[Path]:
+def mentions(workspace: Workspace, names: Names) -> list[Stored]:
     """Other people's inputs, and the request logs, in which one of these names stands."""
-    private, named = workspace.private(""), names.pattern(SEARCHED_FROM)
-    inputs = (path for name in (HEARD, REQUEST) for path in private.glob(f"{RETAINED}/*/{name}"))
+    retained, named = stored(workspace, RETAINED), names.pattern(SEARCHED_FROM)
+    inputs = (retained / path for path in retained.written() if path.endswith((HEARD, REQUEST)))
+    own = map(on_disk, (*workspace.data("raw").glob(f"*/{RECORD}"), *workspace.private("").glob("serve/**/*")))
     found = []
-    for path in (*workspace.data("raw").glob(f"*/{RECORD}"), *inputs, *private.glob("serve/**/*")):
+    for path in (*own, *inputs):
         with suppress(OSError):
-            found += [path] if named.search(path.read_text(errors="replace")) else []
+            found += [path] if named.search(path.read_bytes().decode(errors="replace")) else []
     return found

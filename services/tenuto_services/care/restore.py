@@ -12,12 +12,14 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from tenuto_core import versioning
+from tenuto_core.addresses import ERASED_KEY, ERASED_LIST, Addresses
 from tenuto_core.errors import InputError
 from tenuto_core.ledger import open_ledger
 from tenuto_core.outside import note_copy
 from tenuto_core.process import counted
+from tenuto_core.storage import Stored, in_s3, on_disk
 from tenuto_core.workspace import PRIVATE, Workspace
-from tenuto_features.corpus.erased import KEY, LIST, add_to_list, key_for, read_list
+from tenuto_features.corpus.erased import add_to_list, key_for, list_of, read_list
 from tenuto_services.care.backup import FORMAT, MANIFEST
 from tenuto_services.care.erasure import BESIDE_BACKUP, erase_again
 from tenuto_services.care.versions import opened
@@ -27,24 +29,29 @@ DAMAGED = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, No
 
 
 def restore(path: Path, folder: Path, lists: Sequence[Path] = (), beside: Path | None = None) -> dict[str, Any]:
-    """`lists` are of erased people. Those beside the backup, in its own workspace and in `beside` are found unasked."""
+    """`lists` are of erased people.
+
+    Those beside the backup, in its own workspace, in `beside` and in the environment's storage are found unasked.
+    """
     path, folder = path.expanduser().resolve(), folder.expanduser().resolve()
     for given in (path, *lists):
         if not given.is_file():
             raise InputError(f"{given} is not a file")
     with _filling(folder) as unfinished:
-        manifest, workspace = _unpack(path, unfinished), Workspace(unfinished)
+        manifest, workspace = _unpack(path, unfinished), Workspace(unfinished, Addresses())
         _ = workspace.settings  # one that this Tenuto cannot read is refused now
         open_ledger(workspace).dispose()
         origin = Path(manifest["workspace"])
-        homes = [home for home in {origin, (beside or origin).resolve()} if _shares_key(home, workspace)]
-        found = [*lists, *filter(Path.exists, [Path(f"{path}{BESIDE_BACKUP}")]), *(h / PRIVATE / LIST for h in homes)]
+        homes = [on_disk(home / PRIVATE) for home in {origin, (beside or origin).resolve()}]
+        homes += [in_s3(url)] if (url := Addresses.from_environment(workspace.private("")).storage) else []
+        found = [*map(on_disk, (*lists, *filter(Path.exists, [Path(f"{path}{BESIDE_BACKUP}")])))]
+        found += [home / ERASED_LIST for home in homes if _shares_key(home, workspace)]
         note_copy(workspace, "backup", path)
         if origin != folder:
             note_copy(workspace, "workspace", origin)
         erased = None
-        if entries := read_list(workspace.private(LIST)).union(*map(read_list, found)):
-            add_to_list(workspace.private(LIST), entries)
+        if entries := read_list(list_of(workspace)).union(*map(read_list, found)):
+            add_to_list(list_of(workspace), entries)
             _keep_cache_inside(workspace)
             erased = erase_again(workspace)
     return {"workspace": str(folder), "at": manifest["at"], "erasures_from": list(map(str, found)), "erased": erased}
@@ -96,9 +103,9 @@ def _mode(name: str, is_folder: bool, stored: int) -> int:
     return 0o444 if name.startswith(".dvc/cache/files/") else 0o600 | (stored & 0o100)
 
 
-def _shares_key(home: Path, workspace: Workspace) -> bool:
+def _shares_key(home: Stored, workspace: Workspace) -> bool:
     with suppress(OSError):
-        return (home / PRIVATE / KEY).read_bytes() == key_for(workspace)
+        return (home / ERASED_KEY).read_bytes() == key_for(workspace)
     return False
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -12,11 +11,13 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, String, Table, cast, func, select
 
+from tenuto_core.addresses import RECORDINGS, RETAINED
 from tenuto_core.ledger import batches, lessons, tables
 from tenuto_core.ledger.counts import put
 from tenuto_core.ledger.tables import inbox, judged, labels, live, predictions, recordings, replies, watches
 from tenuto_core.ledger.trained import Person
-from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_core.storage import stored
+from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.erased import Erased
 from tenuto_features.corpus.sources import TRAFFIC
 from tenuto_services.monitor.drift import Seen
@@ -24,7 +25,7 @@ from tenuto_services.monitor.reading import monitors_turn
 from tenuto_services.monitor.watch import Calibration, load_watch, save_watch
 from tenuto_serving.job_files import REQUEST
 
-PLACES = ("recordings", RETAINED)  # in the order in which a folder moves
+PLACES = (RECORDINGS, RETAINED)  # in the order in which a folder moves
 FREE_TEXT = (tables.releases.c.reason, tables.monitor_actions.c.reason, tables.reviews.c.note)
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -54,7 +55,7 @@ def find_traffic(workspace: Workspace, connection: Connection, erased: Erased) -
             erased.add_person(TRAFFIC, name)
         return True
 
-    for folder in (folder for place in PLACES for folder in workspace.private(place).glob("*")):
+    for folder in (top / name for top in map(partial(stored, workspace), PLACES) for name in top.names()):
         person = None
         with suppress(OSError, ValueError):  # it is being written, or has just gone
             person = json.loads((folder / REQUEST).read_bytes())["body"].get("person")
@@ -95,31 +96,30 @@ def trained_on_them(
 def remove_traffic(workspace: Workspace, ledger: Engine, found: Traffic) -> None:
     """With whatever has come under their name since it was found."""
     with monitors_turn(workspace), lessons.writing(workspace, ledger) as connection:
-        for ids in batches(sorted(found.live)):
+        judged_before = _judged_counts(connection)
+        _delete(connection, labels, labels.c.person.in_(found.names))  # from here, writers wait
+        going = connection.execute(select(live.c.id, live.c.request))
+        for ids in batches(sorted(found.live.union(name for name, sent in going if sent.get("person") in found.names))):
             _delete(connection, live, live.c.id.in_(ids))
-        _delete(connection, live, live.c.request["person"].as_string().in_(found.names))  # from here, writers wait
         since = select(predictions.c.id).where(predictions.c.person.in_(found.names))
         answers, inputs, times = (
             {*found.answers, *connection.scalars(since)},
             {*found.inputs, *found.live},
             set[float](),
         )
-        judged_before = _judged_counts(connection)
         for ids in batches(sorted(answers)):
             for at, retained in connection.execute(select(*predictions.c["at", "retained"]).where(_answers(ids))):
                 times.add(at)
                 inputs.update([retained] if retained else [])
             lessons.uncount(connection, _answers(ids))
             _delete(connection, predictions, _answers(ids))
-        _delete(connection, labels, labels.c.person.in_(found.names))
         for ids in batches(sorted(found.jobs)):
             _delete(connection, recordings, recordings.c.id.in_(ids))
         _forget_replies(connection, answers | found.live | found.jobs)
         _unwatch(workspace, connection, set(map(Seen.token, found.names)), times, judged_before)
         for name in inputs:  # before the commit, after which nothing would name them
             for place in PLACES:
-                with suppress(FileNotFoundError):
-                    shutil.rmtree(workspace.private(place) / name)
+                (stored(workspace, place) / name).remove()
 
 
 def mark_versions(connection: Connection, erasure: str, trained: dict[Person, set[tuple[str, int]]]) -> None:

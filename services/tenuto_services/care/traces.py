@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Engine
 
 from tenuto_core import versioning
+from tenuto_core.addresses import VARIABLES
 from tenuto_core.ledger.trained import Person
 from tenuto_core.outside import known_copies
 from tenuto_core.workspace import Workspace
@@ -24,6 +25,10 @@ COPIES = {
     "report": "a report",
     "backup": "a backup, which `tenuto restore` cleans",
     "workspace": "the workspace that this one was restored from",
+}
+SERVERS = {
+    "ledger": "the database's write-ahead log, free pages, replicas and backups",
+    "storage": "earlier versions of objects, if the bucket keeps them; and other clones, until `tenuto erase --listed`",
 }
 
 
@@ -71,6 +76,9 @@ class Traces:
         for copy in known_copies(self.workspace):
             if copy.kind != "corpus" or copy.source in sources or not self.any:
                 found.append((copy.path, COPIES[copy.kind]))
+        found += [
+            (VARIABLES[store], what) for store, what in SERVERS.items() if getattr(self.workspace.addresses, store)
+        ]
         return [{"where": where, "what": what} for where, what in found]
 
     def alike(self, name: str) -> list[str]:

@@ -9,10 +9,9 @@ from tenuto_serving.backend import Backend
 from tenuto_serving.guard import CONSOLE
 
 
-def console_routes(mlflow: str, backend: Backend) -> APIRouter:
+def console_routes(backend: Backend) -> APIRouter:
     pages, root = APIRouter(prefix=CONSOLE, route_class=Page), APIRouter(include_in_schema=False)
-    models.add_pages(pages, backend, mlflow)
-    for part in (monitoring, review, trying, access):
+    for part in (models, monitoring, review, trying, access):
         part.add_pages(pages, backend)
     root.add_api_route("/", lambda: RedirectResponse(CONSOLE))
     root.include_router(pages)

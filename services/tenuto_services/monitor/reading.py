@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select
 
-from tenuto_core.ledger import BATCH
+from tenuto_core.ledger import BATCH, turn
 from tenuto_core.ledger.cases import add_cases
 from tenuto_core.ledger.inbox import unread_since
 from tenuto_core.ledger.outcomes import outcomes
@@ -29,7 +29,7 @@ ENTRY = (
 
 @contextmanager
 def monitors_turn(workspace: Workspace) -> Iterator[None]:
-    with workspace.lock("monitor", "the monitor is busy reading the ledger: try again", wait=120):
+    with turn(workspace, "monitor", "the monitor is busy reading the ledger: try again", wait=120):
         yield
 
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Engine
 
-from tenuto_core.errors import CannotTrainError, TenutoError
-from tenuto_core.ledger import lessons, open_ledger, retrainings
+from tenuto_core.errors import BusyError, CannotTrainError, TenutoError
+from tenuto_core.ledger import lessons, open_ledger, retrainings, turn
 from tenuto_core.ledger.gates import gates_of
 from tenuto_core.ledger.lessons import NEW, TRAINED, Lesson
 from tenuto_core.ledger.releases import set_shadow
 from tenuto_core.ledger.retrainings import FAILED, INTERRUPTED, NOTHING, Json
 from tenuto_core.process import progress
-from tenuto_core.versioning import BUSY
 from tenuto_core.workspace import Workspace
 from tenuto_services.monitor.reading import catch_up
+from tenuto_services.scheduler.relay import hand_on, relayed
 from tenuto_services.scheduler.state import count_labels, described
 from tenuto_services.scheduler.triggers import LOCK, Memory, Task, Trial, due, recalibration
 from tenuto_training.release.promotion import gate_unattended
@@ -34,7 +34,7 @@ MORE_LABELS = 10  # before a recalibration that had too few is tried again
 def retrain(workspace: Workspace, asked: bool = True, recalibrate: str | None = None) -> Json | None:
     """Do what is due, or only recalibrate this model. Gives the run, or None if there was nothing to do."""
     ledger = open_ledger(workspace)
-    with workspace.lock(LOCK, "a retraining is already running in this workspace: see `tenuto status`", wait=2):
+    with turn(workspace, LOCK, "a retraining is already running in this workspace: see `tenuto status`", wait=2):
         if asked:  # the services have done so otherwise, and requests would wait for a process that is starved
             catch_up(workspace, ledger)
             count_labels(workspace, ledger)
@@ -71,9 +71,13 @@ class Work:
         """One model's failure does not hold back the other."""
         progress("run {}: {action} {model} ({trigger})".format(self.run, **self.task.step))
         try:
-            return {"train": self._train, "recalibrate": self._recalibrate, "gate": self._gate}[self.task.action]()
+            with relayed(self.workspace):
+                return {"train": self._train, "recalibrate": self._recalibrate, "gate": self._gate}[self.task.action]()
         except (TenutoError, OSError) as error:
-            return {"outcome": INTERRUPTED if str(error) == BUSY else FAILED, "cause": " ".join(str(error).split())}
+            return {
+                "outcome": INTERRUPTED if isinstance(error, BusyError) else FAILED,
+                "cause": " ".join(str(error).split()),
+            }
         except Exception as error:
             with (log := self.workspace.private("scheduler.log")).open("a") as file:
                 traceback.print_exc(file=file)
@@ -92,6 +96,7 @@ class Work:
         if not (answers if self.task.trigger == "alarm" else taken):
             return {"outcome": NOTHING, "cause": f"{len(taken)} of {len(new)} new labels can be trained on"}
         [trained] = train(self.workspace, [self.task.model])
+        hand_on(self.workspace)  # before the lessons count as trained on
         release = Release.open(self.workspace, self.task.model)
         return {"labels": len(taken)} | self._release(release, trained["version"], answers, taken)
 

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from tenuto_core.addresses import RECORDINGS, RETAINED
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Acoustics, Interview
 from tenuto_core.ledger.lessons import NEW, NOT_RETAINED, Lesson
 from tenuto_core.prediction import MODELS
+from tenuto_core.storage import stored
 from tenuto_core.versioning import require_raw_data_checked_out
-from tenuto_core.workspace import RETAINED, Workspace
+from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.erased import Erased
 from tenuto_features.corpus.heard import read_corpus, read_voice
 from tenuto_features.corpus.ingest import add_corpus
@@ -107,9 +109,9 @@ class Harvest:
         return known.label == lesson.label and lesson.score in (None, known.score)
 
     def _read(self, name: str) -> Interview | None:
-        for place in ("recordings", RETAINED):  # a job's folder moves just after its answers are recorded
+        for place in (RECORDINGS, RETAINED):  # a job's folder moves just after its answers are recorded
             with suppress(OSError, ValueError, KeyError, TypeError, InputError):
-                return replace(read_heard(self._workspace.private(place) / name), id=name)
+                return replace(read_heard(stored(self._workspace, place) / name), id=name)
         return None
 
     def _like_the_corpus(self, voice: Acoustics | None) -> Acoustics | None:

@@ -3,15 +3,18 @@
 import subprocess
 import sys
 import time
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 
 from sqlalchemy import Engine
 
 from tenuto_core import process
-from tenuto_core.errors import TenutoError
-from tenuto_core.ledger import open_ledger
+from tenuto_core.errors import BusyError
+from tenuto_core.ledger import open_ledger, turn
 from tenuto_core.ledger.counts import beat
 from tenuto_core.ledger.retrainings import unfinished_run
 from tenuto_core.workspace import Workspace
+from tenuto_services.care.erasure import erase_listed, has_more_to_erase
 from tenuto_services.scheduler.state import count_labels
 from tenuto_services.scheduler.triggers import LOCK, due
 
@@ -19,46 +22,49 @@ POLL_SECONDS = 5
 LONGEST_WAIT = 3600  # seconds, after runs that died before they could record it
 
 
-def serve(workspace: Workspace) -> None:
-    """Until it is interrupted."""
+def turns(workspace: Workspace) -> Iterator[None]:
+    """With settings that cannot be read there is no heartbeat, which raises an alert."""
     ledger, deaths, not_before = open_ledger(workspace), 0, 0.0
     while True:
         workspace = Workspace(workspace.root)  # with params.yaml as it is now
-        if _poll(workspace, ledger) and time.monotonic() > not_before and _is_free(workspace):
-            deaths = deaths + 1 if _run(workspace, ledger) else 0
+        has_work = _poll(workspace, ledger)
+        if workspace.addresses.storage and has_more_to_erase(workspace) and _is_free(workspace):
+            erase_listed(workspace)
+        yield
+        if has_work and time.monotonic() > not_before and _is_free(workspace):
+            deaths = deaths + 1 if (yield from _run(workspace, ledger)) else 0
             not_before = time.monotonic() + min(POLL_SECONDS * (2**deaths - 1), LONGEST_WAIT)
         time.sleep(POLL_SECONDS)
 
 
 def _poll(workspace: Workspace, ledger: Engine) -> bool:
-    """Whether there is work. With settings that cannot be read there is no heartbeat, which raises an alert."""
-    try:
-        count_labels(workspace, ledger, meanwhile=lambda: _beat(ledger))
-    except TenutoError as error:
-        print(process.FAILURE + str(error), file=sys.stderr, flush=True)
-        return False
+    """Whether there is work."""
+    count_labels(workspace, ledger, meanwhile=lambda: _beat(ledger))
     _beat(ledger)
     with ledger.connect() as connection:
         return bool(unfinished_run(connection) or due(connection, workspace.settings, time.time()))
 
 
 def _is_free(workspace: Workspace) -> bool:
-    """Of a `retrain`, `train` or `ingest` that someone is running."""
-    try:
-        with workspace.lock(LOCK, ""), workspace.lock("pipeline", ""):
-            return True
-    except TenutoError:
-        return False
+    """Of another copy's run, and of a `retrain`, `train` or `ingest` that someone is running."""
+    with suppress(BusyError), turn(workspace, LOCK, ""), workspace.lock("pipeline", ""):
+        return True
+    return False
 
 
-def _run(workspace: Workspace, ledger: Engine) -> int:
-    """Gives its exit code. It ends when its input closes, and whatever it leaves running is ended here."""
-    command = [sys.executable, "-P", "-m", str(__package__), str(workspace.root), "run"]
+def _run(workspace: Workspace, ledger: Engine) -> Generator[None, None, int]:
+    """Gives its exit code. It ends when its input closes, and whatever it leaves running is ended here.
+
+    An outage of the ledger ends it too, since its lock has gone and another copy may take the run over.
+    """
+    command = [sys.executable, "-P", "-m", str(__package__), str(workspace.root)]
     with process.owning_children():
         child = subprocess.Popen(command, stdin=subprocess.PIPE)
         while child.poll() is None:
             time.sleep(POLL_SECONDS)
-            _poll(workspace, ledger)
+            with suppress(BusyError):
+                _poll(workspace, ledger)
+            yield
     process.interrupt_on_signals()
     return child.returncode
 

@@ -7,7 +7,8 @@ from dataclasses import asdict
 from sqlalchemy import Connection, Engine
 
 from tenuto_core.ledger.lessons import NEW, NOT_RETAINED, TRAINED, fates_of, take_stock
-from tenuto_core.ledger.retrainings import Json, Run, latest_failures, latest_runs, read_note, write_note
+from tenuto_core.ledger.notes import keep_note, read_note
+from tenuto_core.ledger.retrainings import Json, Run, latest_failures, latest_runs
 from tenuto_core.prediction import MODELS
 from tenuto_core.settings import Settings
 from tenuto_core.times import iso
@@ -21,8 +22,7 @@ def count_labels(workspace: Workspace, ledger: Engine, meanwhile: Callable[[], N
     """Bring the counts up to date. It is safe beside the running scheduler."""
     closed = {model: not takes_traffic(workspace.settings, model) for model in MODELS}
     with ledger.begin() as connection:
-        if read_note(connection, CLOSED) != closed:
-            write_note(connection, CLOSED, closed)
+        keep_note(connection, CLOSED, closed)
     for _ in take_stock(workspace, ledger):
         meanwhile()
 

@@ -9,8 +9,9 @@ from cronsim import CronSim
 from sqlalchemy import Connection
 
 from tenuto_core.ledger.lessons import NEW, fates_of, has_new, labelled_pairs
+from tenuto_core.ledger.notes import read_note
 from tenuto_core.ledger.releases import champion_of, shadows_of
-from tenuto_core.ledger.retrainings import Json, latest_failures, read_note
+from tenuto_core.ledger.retrainings import Json, latest_failures
 from tenuto_core.prediction import MODELS
 from tenuto_core.settings import Settings
 from tenuto_services.monitor.cusum import Alarm, Kind

@@ -10,6 +10,7 @@ from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.trained import last_version, record_trained_on
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
+from tenuto_features.corpus.erased import holds_erased
 from tenuto_training.pipeline.audit import person_of, records_for
 from tenuto_training.registry import Registry
 
@@ -33,8 +34,11 @@ def reproduce(workspace: Workspace, *stages: str) -> None:
     versioning.require_raw_data_checked_out(workspace)
     if not workspace.data("raw.dvc").exists():
         raise TenutoError("there is nothing to train on: add a corpus with `tenuto ingest PATH`")
+    if holds_erased(workspace):
+        raise TenutoError("the corpus here holds people who have been erased: run `tenuto erase --listed`")
     versioning.dvc(workspace, "repro", *stages)
     versioning.commit(workspace, "Run the pipeline")
+    versioning.push(workspace)
 
 
 def _register(workspace: Workspace, registry: Registry, model: str) -> dict[str, Any]:

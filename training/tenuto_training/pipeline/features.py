@@ -13,12 +13,12 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from tenuto_core.arrays import FloatArray
-from tenuto_core.interview import Acoustics
+from tenuto_core.interview import Acoustics, Interview
 from tenuto_core.parallel import Map, on_ray, on_threads
 from tenuto_core.process import counted, progress
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.heard import read_voice
-from tenuto_features.corpus.recording import VOICE
+from tenuto_features.corpus.recording import VOICE, Recording
 from tenuto_features.corpus.store import Record, read_recording
 from tenuto_features.text.cache import EmbeddingCache
 from tenuto_features.text.source import EncoderSource, resolve
@@ -51,7 +51,7 @@ def embedded(workspace: Workspace, source: EncoderSource, said: Sequence[Sequenc
         progress(f"embeddings: {len(lacking)} of {len(said)} interviews have new text")
         texts, on_one_machine = list(chain(*lacking)), len(lacking) < workspace.settings.features.ray_from
         chunks = [texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK)]
-        with nullcontext(map) if on_one_machine else on_ray(workspace.private("ray.log"), ENCODER_CORES, True) as run:
+        with nullcontext(map) if on_one_machine else on_ray(workspace, ENCODER_CORES, True) as run:
             vectors = run(partial(_embed, source, None if on_one_machine else ENCODER_CORES), chunks)
             for chunk, rows in zip(chunks, counted(vectors, len(chunks), "embeddings: batches"), strict=True):
                 cache.put(chunk, rows)
@@ -63,9 +63,9 @@ def acoustics(workspace: Workspace) -> None:
     records = [record for record in records_for(workspace, "risk") if record.channels]
     mapper: AbstractContextManager[Map] = nullcontext(on_threads)
     if len(records) >= workspace.settings.features.ray_from:
-        mapper = on_ray(workspace.private("ray.log"))
+        mapper = on_ray(workspace)
     with mapper as run:
-        aligned = counted(run(partial(_align, workspace), records), len(records), "acoustics: interviews")
+        aligned = counted(run(_align, map(partial(_read, workspace), records)), len(records), "acoustics: interviews")
         for record, tracks in zip(records, aligned, strict=True):
             channels = json.dumps({name: track.channels for name, track in tracks.items()})
             tensors = {name: np.ascontiguousarray(track.rows) for name, track in tracks.items()}
@@ -89,11 +89,15 @@ def _embed(source: EncoderSource, cores: int | None, texts: list[str]) -> FloatA
     return load_encoder(source, cores).embed(texts)
 
 
-def _align(workspace: Workspace, record: Record) -> dict[str, Acoustics]:
-    """From the frames again, so that training aligns them with the same code as serving."""
+def _read(workspace: Workspace, record: Record) -> Recording:
     if record.extractor:  # its rows are stretches of speech, which no other track's match
-        return {VOICE: read_voice(workspace, record)}
-    interview = read_recording(workspace.data("raw"), record).aligned()
+        return Recording(Interview(record.id, acoustics=read_voice(workspace, record)))
+    return read_recording(workspace.data("raw"), record)
+
+
+def _align(recording: Recording) -> dict[str, Acoustics]:
+    """From the frames again, so that training aligns them with the same code as serving."""
+    interview = recording.aligned()
     return {name: track for name, track in {VOICE: interview.acoustics, **interview.tracks}.items() if track}
 
 

@@ -1,22 +1,21 @@
 """MLflow's versions and aliases. Nothing outside this package imports MLflow."""
 
-import sqlite3
 import tempfile
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
-from tenuto_core import process
-from tenuto_core.errors import NotReadyError, RegistryDownError, TenutoError
+from tenuto_core.addresses import VARIABLES
+from tenuto_core.errors import NotReadyError, TenutoError
 from tenuto_core.hashing import folder_hash
+from tenuto_core.ledger import ledger_id
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import model_card
-from tenuto_training.registry.runs import Runs, unless_missing
+from tenuto_training.registry.runs import Runs
+from tenuto_training.registry.store import Store, unless_missing
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -24,14 +23,10 @@ if TYPE_CHECKING:
 CHAMPION = "champion"
 CHALLENGER = "challenger"
 MAX_VERSION = 2**31 - 1
+MOST_MODELS = 1_000  # MLflow's limit for one search
 ARTIFACT = "bundle"
 ERASED = "trained_on_erased"  # a version's tag
-LOCATIONS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
+OWNER = "tenuto.ledger"  # a model's tag, on a server that other workspaces may share
 
 
 @dataclass(frozen=True)
@@ -46,31 +41,28 @@ class Version:
 
 
 class Registry:
-    """The workspace's own MLflow store, opened directly: no server has to be running."""
+    """A workspace's models. Its own store is opened directly, so no server has to be running."""
 
     def __init__(self, workspace: Workspace) -> None:
-        process.prepare()
-        from mlflow import MlflowClient, MlflowException
-        from sqlalchemy.exc import SQLAlchemyError
-
-        self._prefix = workspace.settings.name
-        database = workspace.private("mlflow.db")
-        self.uri = f"sqlite:///{quote(str(database))}"
-        self.artifacts = workspace.private("artifacts").as_uri()
+        self.store, self._prefix = Store.of(workspace), workspace.settings.name
         with workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
-            try:
-                self._client = MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
-                names = [found.name for found in self._client.search_registered_models()]  # makes the tables too
-                _follow_move(database, self.artifacts)
-            except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-                cause = str(error).splitlines()[0]
-                raise RegistryDownError(f"MLflow's store cannot be read ({cause}): restore {database}") from None
-        prefixes = {prefix for prefix, _, model in (name.rpartition("-") for name in names) if model in MODELS}
-        if prefixes and self._prefix not in prefixes:  # versions would start again at 1, and mix in the ledger
+            self._client = self.store.connect()
+            like = "" if self.store.file else f"name LIKE '{self._prefix}-%'"
+            models = {found.name: found for found in self._client.search_registered_models(like, MOST_MODELS)}
+            self.store.follow_move()
+        self._tags = {} if self.store.file else {OWNER: ledger_id(workspace)}
+        prefixes = {prefix for prefix, _, model in (name.rpartition("-") for name in models) if model in MODELS}
+        if self.store.file and prefixes and self._prefix not in prefixes:  # versions would start again at 1
             raise TenutoError(f"`name` in params.yaml cannot change once models are registered: it was {min(prefixes)}")
+        for name in models.keys() & map(self._registered_name, MODELS):
+            if not models[name].tags.items() >= self._tags.items():  # its champion would be served as this one's
+                raise TenutoError(
+                    f"{name} in MLflow belongs to a workspace with another ledger: "
+                    f"give this one its own `name` in params.yaml, or check {VARIABLES['ledger']}"
+                )
 
     def runs(self, model: str) -> Runs:
-        return Runs(self._client, self._registered_name(model), self.artifacts)
+        return Runs(self._client, self._registered_name(model), self.store.artifacts)
 
     def register(self, folder: Path, after: int = 0) -> tuple[Version, bool]:
         """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether.
@@ -132,24 +124,33 @@ class Registry:
             if found := self.find(model, number):
                 self._client.set_model_version_tag(found.registered_name, str(number), ERASED, "true")
 
+    def add_version(self, model: str, run_id: str, tags: dict[str, str], card: str | None, after: int) -> Version:
+        """Of the bundle that this run holds, numbered above `after`."""
+        title, source = self._registered_name(model), f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
+        if not self._client.search_registered_models(f"name = '{title}'"):
+            self._client.create_registered_model(title, self._tags)
+        while True:
+            created = self._client.create_model_version(title, source, run_id, tags, description=card)
+            if int(created.version) > after:
+                return _version(model, created)
+            self._client.delete_model_version(title, str(created.version))
+
+    def listing(self, model: str, most: int) -> dict[str, Any]:
+        """Its latest versions and its challenger, for the console."""
+        title, challenger = self._registered_name(model), self.find(model, CHALLENGER)
+        found = self._client.search_model_versions(f"name = '{title}'", most, ["version_number DESC"])
+        versions = [{"version": int(v.version), "at": v.creation_timestamp / 1000, "tags": v.tags} for v in found]
+        return {"name": title, "versions": versions, CHALLENGER: challenger and challenger.version}
+
     def _add(self, folder: Path, bundle: Bundle, bundle_hash: str, after: int) -> Version:
         from tenuto_training.registry.pyfunc import describe_as_pyfunc
 
-        title, run_id = self._registered_name(bundle.model), self._run_of(bundle)
+        run_id = self._run_of(bundle)
         with tempfile.TemporaryDirectory() as scratch:
             describe_as_pyfunc(bundle, Path(scratch))
             for files in (folder, scratch):
                 self._client.log_artifacts(run_id, str(files), ARTIFACT)
-        if not self._client.search_registered_models(f"name = '{title}'"):
-            self._client.create_registered_model(title)
-        source = f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
-        while True:
-            created = self._client.create_model_version(
-                title, source, run_id, {"bundle_hash": bundle_hash}, description=model_card(bundle)
-            )
-            if int(created.version) > after:
-                return _version(bundle.model, created)
-            self._client.delete_model_version(title, str(created.version))
+        return self.add_version(bundle.model, run_id, {"bundle_hash": bundle_hash}, model_card(bundle), after)
 
     def _registered_name(self, model: str) -> str:
         if model not in MODELS:
@@ -174,12 +175,3 @@ class Registry:
 def _version(model: str, found: "ModelVersion") -> Version:
     tagged = found.tags.get("bundle_hash", ""), ERASED in found.tags
     return Version(model, int(found.version), sorted(found.aliases), found.name, found.run_id or "", *tagged)
-
-
-def _follow_move(database: Path, artifacts: str) -> None:
-    """MLflow stores absolute paths. Rewrite them if the workspace has been moved or copied."""
-    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE '%/.tenuto/artifacts'"
-        for old in {location for (location,) in connection.execute(query)} - {artifacts}:
-            for table, column in LOCATIONS:
-                connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, artifacts))

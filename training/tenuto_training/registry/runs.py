@@ -1,15 +1,15 @@
 """MLflow's runs. Only settings and aggregates go into them."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from tenuto_training.registry.store import unless_missing
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")  # the second is MLflow's word for a missing alias
 PARENT = "mlflow.parentRunId"
 MOST_CHILDREN = 50_000  # MLflow's limit for one search
 
@@ -28,15 +28,19 @@ class Runs:
 
     client: "MlflowClient"
     title: str
-    artifacts: str
+    artifacts: str | None
+
+    def experiment(self) -> str:
+        """Its id. It is made or brought back if need be."""
+        if not (found := self.client.get_experiment_by_name(self.title)):
+            return str(self.client.create_experiment(self.title, self.artifacts))
+        if found.lifecycle_stage != "active":
+            self.client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
 
     def start(self, name: str, params: Mapping[str, Any], tags: Mapping[str, str], parent: str | None = None) -> str:
-        experiment = self.client.get_experiment_by_name(self.title)
-        if experiment and experiment.lifecycle_stage != "active":
-            self.client.restore_experiment(experiment.experiment_id)
-        number = experiment.experiment_id if experiment else self.client.create_experiment(self.title, self.artifacts)
         family = {PARENT: parent} if parent else {}
-        run_id = str(self.client.create_run(number, run_name=name, tags={**tags, **family}).info.run_id)
+        run_id = str(self.client.create_run(self.experiment(), run_name=name, tags={**tags, **family}).info.run_id)
         self.log_params(run_id, params)
         return run_id
 
@@ -80,14 +84,3 @@ class Runs:
                 self.end(child.id, "KILLED")
         if self.client.get_run(parent).info.status == "RUNNING":
             self.end(parent, status)
-
-
-@contextmanager
-def unless_missing() -> Iterator[None]:
-    from mlflow.exceptions import MlflowException
-
-    try:
-        yield
-    except MlflowException as error:
-        if error.error_code not in NOT_FOUND:
-            raise

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from sqlalchemy import Engine
 
-from tenuto_core.errors import RegistryDownError, TenutoError
-from tenuto_core.ledger import open_ledger
+from tenuto_core.errors import BusyError, RegistryDownError, TenutoError
+from tenuto_core.ledger import open_ledger, turn
 from tenuto_core.ledger.releases import UNGATED, Action, Move, add_move, mark_aliased, moves
 from tenuto_core.prediction import MODELS
 from tenuto_core.times import iso
@@ -36,10 +36,9 @@ class Release:
     def open(cls, workspace: Workspace, model: str) -> Self:
         ledger = open_ledger(workspace)
         try:
-            registry = Registry(workspace)
+            follow_registry(workspace, registry := Registry(workspace), ledger)
         except RegistryDownError as error:
             return cls(workspace, error, ledger, model, _moves(ledger, model))
-        follow_registry(workspace, registry, ledger)
         return cls(workspace, registry, ledger, model, _moves(ledger, model))
 
     @classmethod
@@ -103,7 +102,7 @@ def follow_registry(workspace: Workspace, registry: Registry, ledger: Engine) ->
         if noticed.version:
             with suppress(TenutoError, OSError):  # replicas refuse a corrupt version, but the move was still made
                 kept_bundle(workspace, model, noticed.version)
-        with suppress(TenutoError), _lock(workspace, wait=1):  # whoever holds it does this instead
+        with suppress(BusyError), _lock(workspace, wait=1):  # whoever holds it does this instead
             _align(registry, ledger, model)
 
 
@@ -152,4 +151,4 @@ def _moves(ledger: Engine, model: str) -> list[Move]:
 
 
 def _lock(workspace: Workspace, wait: float) -> AbstractContextManager[None]:
-    return workspace.lock("release", "another release is under way: try again", wait)
+    return turn(workspace, "release", "another release is under way: try again", wait)

@@ -16,7 +16,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from tenuto_core.cluster import local_ray
+from tenuto_core.cluster import ray_for
 from tenuto_core.errors import TenutoError
 from tenuto_core.process import progress
 from tenuto_core.workspace import Workspace
@@ -70,12 +70,12 @@ class TrackedSweep:
                     return
                 progress(f"{self.name}: {len(waiting)} of {len(jobs)} trials to run on Ray Tune")
                 if not started:
-                    stack.enter_context(local_ray(self.workspace.private("ray.log")))
+                    stack.enter_context(ray_for(self.workspace))
                     started = True
-                from tenuto_training.sweep.tuning import run_trials  # Ray reads its settings on import
+                from tenuto_training.sweep.tuning import run_trials, tune_storage  # Ray reads its settings on import
 
-                with self.workspace.scratch(f"tune-{self.name}") as scratch:
-                    run_trials(fit, data, waiting, journal, scratch, self.use_gpus)
+                with tune_storage(self.workspace, self.name) as storage:
+                    run_trials(fit, data, waiting, journal, storage, self.use_gpus)
 
             kept = groups
             if pruning:
@@ -136,6 +136,13 @@ def finished(workspace: Workspace, data_hash: str) -> dict[str, tuple[dict[str, 
     paths = sorted(workspace.private(SWEEPS).glob(f"*/*/{RESULTS}"), key=lambda path: path.stat().st_mtime)
     found = sorted(((json.loads(p.read_bytes()), p.parent) for p in paths), key=lambda each: not each[0]["overrides"])
     return dict(sorted({each[0]["name"]: each for each in found if each[0]["data_hash"] == data_hash}.items()))
+
+
+def follow_runs(workspace: Workspace, ids: Mapping[str, str]) -> None:
+    """After a move to another MLflow, which gave each run a new id."""
+    for path in workspace.private(SWEEPS).glob(f"*/*/{STATE}"):
+        state = json.loads(path.read_bytes())
+        _write_json(path, state | {"run_id": ids.get(state["run_id"], state["run_id"])})
 
 
 def _write_json(path: Path, value: Any) -> None:

@@ -1,30 +1,38 @@
 """Running trials on Ray Tune."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import ray
+from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray import tune
 from ray.tune.experiment import Trial
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, save_file
 
+from tenuto_core.addresses import TUNE
 from tenuto_core.arrays import Tensors
+from tenuto_core.hashing import code_hash, require_code
+from tenuto_core.storage import InS3, Stored, on_disk, stored
+from tenuto_core.workspace import Workspace
 from tenuto_training.sweep.journal import DIVERGED, PROBED, Job, Journal
 from tenuto_training.trials import Fit
 
 RESULT = "result.safetensors"
 TRIALS_PER_GPU = 4  # the networks are small, so trials share a card
+RETRIES = 3  # of a trial on a cluster, whose node may be lost
 
 
 @dataclass
 class Recorder(tune.Callback):
     jobs: Sequence[Job]
     journal: Journal
+    storage: Stored
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its callbacks, and the store's connection cannot be
@@ -38,7 +46,7 @@ class Recorder(tune.Callback):
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         checkpoint: Any = trial.checkpoint
-        self.journal.finish(self._job(trial), load_file(Path(checkpoint.path, RESULT)))
+        self.journal.finish(self._job(trial), load((replace(self.storage, path=checkpoint.path) / RESULT).read_bytes()))
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self.journal.crash(self._job(trial), str(trial.get_error()).strip().rpartition("\n")[-1][:200])
@@ -47,13 +55,31 @@ class Recorder(tune.Callback):
         return self.jobs[int(trial.config["job"])]
 
 
-def run_trials(fit: Fit, data: Any, jobs: Sequence[Job], journal: Journal, scratch: Path, use_gpus: bool) -> None:
-    trainable = tune.with_parameters(_trial, fit=fit, data=data, jobs=jobs)
+@contextmanager
+def tune_storage(workspace: Workspace, name: str) -> Iterator[Stored]:
+    """Where every node can write. The journal keeps the results, so it is emptied afterwards."""
+    if not workspace.addresses.ray:
+        with workspace.scratch(f"tune-{name}") as scratch:
+            yield on_disk(scratch)
+        return
+    folder = stored(workspace, TUNE) / f"{name}-{uuid.uuid4().hex}"
+    try:
+        yield folder
+    finally:
+        folder.remove()
+
+
+def run_trials(fit: Fit, data: Any, jobs: Sequence[Job], journal: Journal, storage: Stored, use_gpus: bool) -> None:
+    trainable = tune.with_parameters(_trial, code=code_hash(), fit=fit, data=data, jobs=jobs)
+    config = tune.RunConfig(storage_path=storage.path, callbacks=[Recorder(jobs, journal, storage)], verbose=0)
+    if isinstance(storage, InS3):
+        config.storage_filesystem = PyFileSystem(FSSpecHandler(storage.files))
+        config.failure_config = tune.FailureConfig(max_failures=RETRIES)
     tune.Tuner(
         tune.with_resources(trainable, trial_resources(ray.cluster_resources(), use_gpus)),
         param_space={"job": tune.grid_search(range(len(jobs)))},
         tune_config=tune.TuneConfig(reuse_actors=True),
-        run_config=tune.RunConfig(storage_path=str(scratch), callbacks=[Recorder(jobs, journal)], verbose=0),
+        run_config=config,
     ).fit()
 
 
@@ -66,7 +92,8 @@ class _SeenEnoughError(Exception):
     """Ends a probe."""
 
 
-def _trial(config: dict[str, int], fit: Fit, data: Any, jobs: Sequence[Job]) -> None:
+def _trial(config: dict[str, int], code: str, fit: Fit, data: Any, jobs: Sequence[Job]) -> None:
+    require_code(code)
     try:
         result = _result(fit, data, jobs[config["job"]])
     except FloatingPointError:

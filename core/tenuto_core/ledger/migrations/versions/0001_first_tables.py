@@ -1,7 +1,11 @@
 """The first tables."""
 
+import uuid
+
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, String
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, String
+
+from tenuto_core.ledger.columns import Count, Document
 
 revision = "0001"
 down_revision = None
@@ -10,19 +14,19 @@ down_revision = None
 def upgrade() -> None:
     op.create_table(
         "predictions",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("id", String, nullable=False, unique=True),
         Column("at", Double, nullable=False),
         Column("model", String, nullable=False),
         Column("version", Integer, nullable=False),
         Column("status", String, nullable=False),
-        Column("answer", JSON, nullable=False),
-        Column("withheld", JSON, nullable=False),
-        Column("signals", JSON, nullable=False),
-        Column("trace", JSON(none_as_null=True)),
+        Column("answer", Document, nullable=False),
+        Column("withheld", Document, nullable=False),
+        Column("signals", Document, nullable=False),
+        Column("trace", Document),
         Column("person", String, index=True),
         Column("interviewed_at", Double, nullable=False),
-        Column("attributes", JSON, nullable=False),
+        Column("attributes", Document, nullable=False),
         Column("monitored", Boolean, nullable=False),
         Column("retained", String),
         Index("ix_predictions_model", "model", "version", "status"),
@@ -30,7 +34,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "labels",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("prediction_id", String, ForeignKey("predictions.id"), index=True),
         Column("person", String, index=True),
@@ -46,14 +50,14 @@ def upgrade() -> None:
         Column("version", Integer, primary_key=True),
         Column("live", Boolean, nullable=False),
         Column("scale", String, nullable=False),
-        Column("reference", JSON, nullable=False),
+        Column("reference", Document, nullable=False),
     )
     op.create_table(
         "requests",
         Column("route", String, primary_key=True),
         Column("code", Integer, primary_key=True),
         Column("bucket", Integer, primary_key=True),
-        Column("total", Integer, nullable=False),
+        Column("total", Count, nullable=False),
         Column("seconds", Double, nullable=False),
     )
     op.create_table(
@@ -63,19 +67,19 @@ def upgrade() -> None:
         Column("state", String, nullable=False, index=True),
         Column("retain", Boolean, nullable=False),
         Column("attempts", Integer, nullable=False),
-        Column("outcome", JSON, nullable=False),
+        Column("outcome", Document, nullable=False),
     )
     op.create_table(
         "keys",
         Column("digest", String, primary_key=True),
         Column("name", String, nullable=False),
-        Column("scopes", JSON, nullable=False),
+        Column("scopes", Document, nullable=False),
         Column("created_at", Double, nullable=False),
         Column("revoked_at", Double),
     )
     op.create_table(
         "releases",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("model", String, nullable=False),
         Column("action", String, nullable=False),
@@ -83,18 +87,18 @@ def upgrade() -> None:
         Column("previous", Integer),
         Column("by", String, nullable=False),
         Column("reason", String),
-        Column("evidence", JSON, nullable=False),
+        Column("evidence", Document, nullable=False),
         Column("aliased", Boolean, nullable=False),
     )
     op.create_table(
         "gates",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("model", String, nullable=False),
         Column("version", Integer, nullable=False),
         Column("champion", Integer),
         Column("cohort", String, nullable=False),
-        Column("report", JSON, nullable=False),
+        Column("report", Document, nullable=False),
     )
     op.create_table(
         "trained_on",
@@ -114,7 +118,7 @@ def upgrade() -> None:
         Column("model", String, nullable=False),
         Column("version", Integer, nullable=False),
         Column("status", String, nullable=False),
-        Column("numbers", JSON, nullable=False),
+        Column("numbers", Document, nullable=False),
         Column("input_hash", String, nullable=False),
         Index("ix_shadow_answers_model", "model", "version", "status"),
     )
@@ -122,16 +126,16 @@ def upgrade() -> None:
         "live",
         Column("id", String, primary_key=True),
         Column("expires_at", Double, nullable=False),
-        Column("versions", JSON, nullable=False),
-        Column("request", JSON, nullable=False),
+        Column("versions", Document, nullable=False),
+        Column("request", Document, nullable=False),
         Column("retain", Boolean, nullable=False),
         Column("updates", Integer, nullable=False),
-        Column("latest", JSON, nullable=False),
+        Column("latest", Document, nullable=False),
     )
     op.create_table(
         "live_parts",
         Column("live_id", String, ForeignKey("live.id"), primary_key=True),
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("utterances", String, nullable=False),
         Column("voice", String),
         Column("rows", LargeBinary),
@@ -141,11 +145,11 @@ def upgrade() -> None:
         Column("ticket", String, primary_key=True),
         Column("at", Double, nullable=False, index=True),
         Column("fingerprint", String, nullable=False),
-        Column("reply", JSON, nullable=False),
+        Column("reply", Document, nullable=False),
     )
     op.create_table(
         "inbox",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False),
         Column("labelled", Boolean, nullable=False),
@@ -156,7 +160,7 @@ def upgrade() -> None:
         Column("model", String, primary_key=True),
         Column("version", Integer, primary_key=True),
         Column("status", String, primary_key=True),
-        Column("total", Integer, nullable=False),
+        Column("total", Count, nullable=False),
     )
     op.create_table(
         "heartbeats",
@@ -167,34 +171,34 @@ def upgrade() -> None:
         "watches",
         Column("model", String, primary_key=True),
         Column("version", Integer, primary_key=True),
-        Column("health", JSON, nullable=False),
-        Column("state", JSON, nullable=False),
+        Column("health", Document, nullable=False),
+        Column("state", Document, nullable=False),
     )
     op.create_table(
         "judged",
-        Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+        Column("number", Count, ForeignKey("predictions.number"), primary_key=True),
         Column("model", String, nullable=False),
         Column("version", Integer, nullable=False),
         Column("status", String, nullable=False),
-        Column("label", Integer, ForeignKey("labels.number"), nullable=False),
+        Column("label", Count, ForeignKey("labels.number"), nullable=False),
         Column("labelled_at", Double, nullable=False),
-        Column("measures", JSON, nullable=False),
+        Column("measures", Document, nullable=False),
         Index("ix_judged_model", "model", "version", "status", "number"),
     )
     op.create_table(
         "monitor_actions",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("model", String, nullable=False),
         Column("version", Integer, nullable=False),
         Column("action", String, nullable=False),
         Column("by", String, nullable=False),
         Column("reason", String),
-        Column("alarms", JSON, nullable=False),
+        Column("alarms", Document, nullable=False),
     )
     op.create_table(
         "lessons",
-        Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+        Column("number", Count, ForeignKey("predictions.number"), primary_key=True),
         Column("model", String, nullable=False),
         Column("fate", String, nullable=False),
         Column("score", Integer),
@@ -206,18 +210,19 @@ def upgrade() -> None:
     )
     op.create_table(
         "retrainings",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("ended_at", Double),
         Column("attempts", Integer, nullable=False),
         Column("outcome", String, nullable=False, index=True),
-        Column("steps", JSON, nullable=False),
+        Column("steps", Document, nullable=False),
     )
-    op.create_table(
-        "scheduler_notes",
+    notes = op.create_table(
+        "notes",
         Column("name", String, primary_key=True),
-        Column("note", JSON, nullable=False),
+        Column("note", Document, nullable=False),
     )
+    op.bulk_insert(notes, [{"name": "identity", "note": {"id": uuid.uuid4().hex}}])
     op.create_table(
         "trained_on_erased",
         Column("model", String, primary_key=True),
@@ -227,7 +232,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "cases",
-        Column("number", Integer, ForeignKey("predictions.number"), primary_key=True),
+        Column("number", Count, ForeignKey("predictions.number"), primary_key=True),
         Column("reason", String, nullable=False),
         Column("open", Boolean, nullable=False),
         Index("ix_cases_open", "open", "number"),
@@ -235,7 +240,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "reviews",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
         Column("by", String, nullable=False),
@@ -245,7 +250,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "views",
-        Column("number", Integer, primary_key=True),
+        Column("number", Count, primary_key=True),
         Column("at", Double, nullable=False),
         Column("prediction_id", String, ForeignKey("predictions.id"), nullable=False, index=True),
         Column("by", String, nullable=False),
