@@ -10,6 +10,7 @@ from tenuto.demo.corpus import TOPICS
 from tenuto_core.ledger import open_ledger
 from tenuto_core.ledger.keys import create_key
 from tenuto_core.ledger.releases import Move, add_move
+from tenuto_core.ledger.tables import metadata
 from tenuto_features.text.backends import load_encoder
 from tenuto_services.console import console_routes
 from tenuto_services.metrics import metrics_routes
@@ -64,7 +65,12 @@ def rows(api, table):
 
 
 def stored(workspace):
-    return b"".join(path.read_bytes() for path in workspace.private("").rglob("*") if path.is_file())
+    files = b"".join(path.read_bytes() for path in workspace.private("").rglob("*") if path.is_file())
+    if not workspace.addresses.ledger:
+        return files
+    with open_ledger(workspace).connect() as connection:
+        every = [tuple(row) for table in metadata.sorted_tables for row in connection.execute(table.select())]
+    return files + repr(every).encode()
 
 
 def train_on_words(source):

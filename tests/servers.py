@@ -26,7 +26,8 @@ MACHINE += ["sh", "-c", 'mount --bind "$0" /tmp && cd /tmp && exec "$@"']
 
 def program(name):
     places = [TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
-    assert (found := shutil.which(name, path=os.pathsep.join(map(str, places)))), f"{name} is missing: see .ci/run"
+    found = shutil.which(name, path=os.pathsep.join(map(str, places)))
+    assert found, f"{name} is missing: see .ci/run"
     return found
 
 
@@ -58,40 +59,41 @@ class Server:
         with (self.folder / "server.log").open("ab") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             environment = process.child_environment() | self.environment
-            self.process = subprocess.Popen(list(map(str, self.command)), cwd=self.folder, env=environment, **streams)
+            self.process = psutil.Popen(list(map(str, self.command)), cwd=self.folder, env=environment, **streams)
         eventually(is_ready, 180)
 
     def signal(self, number):
         """To all of its processes."""
         family = []
         with suppress(psutil.NoSuchProcess):
-            family = [parent := psutil.Process(self.process.pid), *parent.children(recursive=True)]
-        for each in family if self.process.poll() is None else ():
+            family = [self.process, *self.process.children(recursive=True)]
+        for each in family:
             with suppress(psutil.NoSuchProcess):
                 each.send_signal(number)
         return family
 
     def kill(self):
-        family = self.signal(signal.SIGKILL)
-        self.process.wait()
-        psutil.wait_procs(family[1:], timeout=3)
+        psutil.wait_procs(self.signal(signal.SIGKILL), timeout=3)
 
 
 class PostgreSQL(Server):
     def __init__(self, folder):
         self.port, self.password = free_port(0), secrets.token_hex(8)
-        settings = ["-c", "unix_socket_directories=", "-c", "max_connections=200", "-h", "127.0.0.1", "-p", self.port]
-        super().__init__(folder, [*NOT_ROOT, program("postgres"), "-D", "data", *settings], ready=self.answers)
+        super().__init__(folder)
         (folder / "password").write_text(self.password)
         options = ["--username=tenuto", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"]
         subprocess.run([*NOT_ROOT, program("initdb"), "data", *options], cwd=folder, check=True, capture_output=True)
 
+    def start(self):
+        """As a daemon, since a command that a test runs in its own process ends that process's children."""
+        options = f"--options=-c unix_socket_directories= -h 127.0.0.1 -p {self.port}"
+        command = [*NOT_ROOT, program("pg_ctl"), "start", "--wait", "--pgdata=data", "--log=server.log", options]
+        (pid := self.folder / "data/postmaster.pid").unlink(missing_ok=True)
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+        self.process = psutil.Process(int(pid.read_text().split()[0]))
+
     def url(self, database="postgres"):
         return f"postgresql://tenuto:{self.password}@127.0.0.1:{self.port}/{database}"
-
-    def answers(self):
-        with suppress(psycopg.OperationalError):
-            return self.run("SELECT 1")
 
     def run(self, statement, database="postgres"):
         with psycopg.connect(self.url(database), autocommit=True) as connection:

@@ -6,6 +6,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
@@ -59,13 +60,15 @@ def local_ray(log: Path) -> Iterator[None]:
 @contextmanager
 def _joined(address: str, log: Path) -> Iterator[None]:
     """A driver needs a node on its own machine. This one offers no CPUs, so no work is put on it."""
-    name = f"tenuto-{secrets.token_hex(4)}"
-    with _driving(log) as chatter, _node(address, name, chatter):
+    folder = tempfile.TemporaryDirectory(prefix="tenuto-", ignore_cleanup_errors=True)  # it tells the node from others
+    with folder, _driving(log) as chatter, _node(address, folder.name, chatter):
         import ray
 
         try:
             quiet = {"env_vars": process.PRIVATE_BY_DEFAULT | process.QUIET}
-            ray.init(address, _node_name=name, runtime_env=quiet, log_to_driver=False, logging_level=logging.ERROR)
+            ray.init(
+                address, _temp_dir=folder.name, runtime_env=quiet, log_to_driver=False, logging_level=logging.ERROR
+            )
             process.interrupt_on_signals()
             if not ray.cluster_resources().get("CPU"):
                 process.progress("waiting for a node with CPUs to join the Ray cluster")
@@ -89,9 +92,9 @@ def _driving(log: Path) -> Iterator[TextIO]:
 
 
 @contextmanager
-def _node(address: str, name: str, chatter: TextIO) -> Iterator[None]:
+def _node(address: str, folder: str, chatter: TextIO) -> Iterator[None]:
     command = [sys.executable, "-u", "-P", "-m", "ray.scripts.scripts", "start", "--block", f"--address={address}"]
-    command += [f"--node-name={name}", "--num-cpus=0", "--num-gpus=0", *(f"{port}=0" for port in ANY_PORTS)]
+    command += [f"--temp-dir={folder}", "--num-cpus=0", "--num-gpus=0", *(f"{port}=0" for port in ANY_PORTS)]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, text=True, preexec_fn=process.end_with_parent, **pipes) as node:  # type: ignore[call-overload]
         try:

@@ -234,6 +234,7 @@ def test_batches_and_crashes_change_no_result(clinic, tmp_path, monkeypatch, see
         assert sorted(one.execute(watches.select())) == sorted(other.execute(watches.select()))
 
 
+@pytest.mark.sqlite
 def test_no_query_of_a_pass_a_label_or_a_scrape_scans_a_table_that_grows(clinic):
     clinic.traffic(50, truth=calibrated)
     clinic.health()

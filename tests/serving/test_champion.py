@@ -72,6 +72,7 @@ def test_readyz_is_truthful(workspace, risk_bundle, words_bundle):
     assert (api.get("/readyz").status_code, "risk" in api.get("/readyz").text) == (503, True)
 
 
+@pytest.mark.sqlite
 def test_a_ledger_that_cannot_be_written_gives_503s_until_it_can(api):
     assert api.get("/readyz").status_code == 200
     event.listen(api.backend.ledger, "checkout", lambda raw, *_: raw.execute("PRAGMA busy_timeout=10"))

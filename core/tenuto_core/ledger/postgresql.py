@@ -84,7 +84,9 @@ def _translate(context: ExceptionContext) -> None:
 
 
 def _is_the_servers_fault(context: ExceptionContext) -> bool:
-    """It is out of reach, full or busy, refuses this role, or is a standby."""
+    """It is out of reach, full or busy, refuses this role, is a standby, or has lost a table."""
     state = getattr(context.original_exception, "sqlstate", None)
-    refused = state in ("25006", "3F000", "42501") or (context.connection is None and context.sqlalchemy_exception)
+    refused = state in ("25006", "3F000", "42501", "42P01") or (
+        context.connection is None and context.sqlalchemy_exception
+    )
     return bool(refused) or isinstance(context.sqlalchemy_exception, exc.OperationalError)
