@@ -1,0 +1,2 @@
+# Replace this with your workspace's params.yaml.
+name: tenuto
