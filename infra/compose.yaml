@@ -62,7 +62,7 @@ services:
     command: [postgres]  # on an empty volume, the image's entrypoint first runs initdb and databases.sql
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in infra/.env}
-      POSTGRES_INITDB_ARGS: --auth-host=scram-sha-256
+      POSTGRES_INITDB_ARGS: --auth-host=scram-sha-256 --encoding=UTF8
       LEDGER_PASSWORD: ${LEDGER_PASSWORD:?set it in infra/.env}
       MLFLOW_PASSWORD: ${MLFLOW_PASSWORD:?set it in infra/.env}
     shm_size: 256mb
@@ -184,7 +184,8 @@ services:
           sleep 30
           while curl -fsS --max-time 10 http://ray-head:8000/healthz > /dev/null; do sleep 10; done
         done
-    environment: *ray
+    environment:
+      <<: [*stores, *ray]
     volumes: ["settings:/settings", "cache:/cache"]
     depends_on: {workspace: *done, ray-worker: *healthy}
     healthcheck:

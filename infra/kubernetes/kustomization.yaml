@@ -37,6 +37,7 @@ configMapGenerator:
       - GIT_CONFIG_COUNT=1
       - GIT_CONFIG_KEY_0=credential.helper
       - GIT_CONFIG_VALUE_0=!printf 'username=%s\npassword=%s\n' "$GIT_USERNAME" "$GIT_PASSWORD"; true
+  # Your workspace's params.yaml, and what `tenuto serve-config --host 0.0.0.0` prints there: put both in this folder.
   - name: params
     files: [params.yaml]
   - name: serve
@@ -53,4 +54,5 @@ patches:
   - path: confined.yaml
     target: {group: apps}
   - target: {name: transcriber}  # it takes a lock beside WhisperX's environment, which is in the image
-    patch: '[{op: replace, path: /spec/template/spec/containers/0/securityContext/readOnlyRootFilesystem, value: false}]'
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/securityContext/readOnlyRootFilesystem, value: false}

@@ -63,6 +63,7 @@ spec:
               - <<: *node
                 ports: [{name: serve, containerPort: 8000}]
                 # Serve's proxy, and not /readyz: that waits for a champion, which needs this cluster to train on.
+                # A worker that has no replica has no proxy either, so it is not ready, and gets no requests.
                 readinessProbe: {httpGet: {path: /-/healthz, port: serve}, periodSeconds: 5, timeoutSeconds: 5}
                 resources:
                   requests: {cpu: "4", memory: 8Gi}

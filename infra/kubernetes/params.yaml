@@ -1,2 +1,0 @@
-# Replace this with your workspace's params.yaml.
-name: tenuto
