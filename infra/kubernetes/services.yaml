@@ -108,7 +108,8 @@ spec:
               umask 077
               rm -rf partial
               git clone "$WORKSPACE_URL" partial
-              dvc --cd partial pull
+              dvc --cd partial pull data/raw.dvc
+              dvc --cd partial pull --allow-missing  # until the first training, the pipeline has no outputs
               mv partial clone
           envFrom: &environment
             - configMapRef: {name: stores}

@@ -3,8 +3,8 @@ apiVersion: ray.io/v1
 kind: RayJob
 metadata: {name: train}
 spec:
-  # `tenuto sweep NAME` or `tenuto retrain` fits in place of `tenuto train`. The pushes keep what lineage refers to.
-  entrypoint: cd /workspace/clone && dvc pull && tenuto train && dvc push && git push
+  # `tenuto sweep NAME` or `tenuto retrain` fits in place of `tenuto train`. The push keeps the new dvc.lock.
+  entrypoint: cd /workspace/clone && dvc pull --allow-missing && tenuto train && git push
   submissionMode: HTTPMode
   activeDeadlineSeconds: 43200
   shutdownAfterJobFinishes: true
