@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from servers import TOOLS
+
 
 @pytest.fixture(scope="session")
 def infra():
@@ -18,7 +20,7 @@ def infra():
 @pytest.fixture(scope="session")
 def program():
     def find(name):
-        return shutil.which(name) or pytest.skip(f"{name} is not installed")
+        return shutil.which(name, path=TOOLS) or shutil.which(name) or pytest.skip(f"{name} is not installed")
 
     return find
 
