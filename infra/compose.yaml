@@ -231,7 +231,6 @@ services:
     <<: *tenuto
     image: tenuto-transcriber:0.1.0
     build: {context: .., dockerfile: infra/Dockerfile, target: transcriber}
-    read_only: false  # it takes a lock beside WhisperX's environment, which is in the image
     working_dir: /settings
     command: [tenuto, service, transcriber, --port, "8004"]
     environment: *stores

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 import psycopg
+from huggingface_hub.constants import HF_HOME
+from platformdirs import user_cache_path
 
 from running import eventually
 from tenuto_core import process
@@ -25,7 +27,7 @@ MACHINE += ["sh", "-c", 'mount --bind "$0" /tmp && cd /tmp && exec "$@"']
 
 
 def program(name):
-    places = [TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
+    places = [Path(sys.executable).parent, TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
     found = shutil.which(name, path=os.pathsep.join(map(str, places)))
     assert found, f"{name} is missing: see .ci/run"
     return found
@@ -145,9 +147,11 @@ class MLflow(Server):
 
 class RayNode(Server):
     def __init__(self, folder, environment, *options):
-        command = [*MACHINE, folder, sys.executable, "-u", "-m", "ray.scripts.scripts", "start", "--block", *options]
-        command += ["--object-store-memory=200000000", "--min-worker-port=0", "--max-worker-port=0"]
-        super().__init__(folder, command, environment, lambda: "Ray runtime started" in self.log)
+        command = [*MACHINE, folder, sys.executable, "-u", "-m", "ray.scripts.scripts", "start", "--block"]
+        command += ["--object-store-memory=200000000", "--min-worker-port=0", "--max-worker-port=0", *options]
+        home = {"HOME": "/tmp", "HF_HOME": HF_HOME, "XDG_CACHE_HOME": str(user_cache_path())}  # models come from there
+        super().__init__(folder, command, environment | home, lambda: "Ray runtime started" in self.log)
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")  # or a head asks metadata services where it is
 
     def start(self):
         (self.folder / "server.log").unlink(missing_ok=True)

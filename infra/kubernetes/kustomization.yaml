@@ -53,6 +53,3 @@ replacements:
 patches:
   - path: confined.yaml
     target: {group: apps}
-  - target: {name: transcriber}  # it takes a lock beside WhisperX's environment, which is in the image
-    patch: |
-      - {op: replace, path: /spec/template/spec/containers/0/securityContext/readOnlyRootFilesystem, value: false}

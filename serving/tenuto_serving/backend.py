@@ -82,9 +82,10 @@ class Backend:
 
     async def look_up(self, function: Callable[..., T], *arguments: Any) -> T:
         """A quick read, which each request begins with. A server that hangs is refused as soon as one that is down."""
-        try:
-            async with asyncio.timeout(None if is_embedded(self.ledger) else LOOKUP_SECONDS):
-                return await run_in_threadpool(function, self.ledger, *arguments)
+        if is_embedded(self.ledger):
+            return await run_in_threadpool(function, self.ledger, *arguments)
+        try:  # Starlette's threads are waited for, whatever the time limit
+            return await asyncio.wait_for(asyncio.to_thread(function, self.ledger, *arguments), LOOKUP_SECONDS)
         except TimeoutError:
             raise NotReadyError(NO_LEDGER) from None
 

@@ -12,7 +12,7 @@ from tenuto_core.addresses import VARIABLES
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated():
-    """Ray's head listens on every interface, and asks the clouds' metadata services where it is."""
+    """Ray's head listens on every interface, and looks for the address that reaches the internet."""
     if [name for _, name in socket.if_nameindex() if name.startswith(("en", "eth", "wl"))]:
         pytest.fail("run these with `make test-cluster`")
 

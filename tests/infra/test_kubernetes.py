@@ -128,7 +128,7 @@ def test_every_container_has_resources_and_every_lasting_one_has_probes(pods):
         for container in containers(pod):
             bounds = {bound: set(amounts) for bound, amounts in container["resources"].items()}
             assert bounds == {"requests": {"cpu", "memory"}, "limits": {"cpu", "memory"}}, name
-            assert container["securityContext"]["readOnlyRootFilesystem"] or name == "transcriber", name
+            assert container["securityContext"]["readOnlyRootFilesystem"], name
         for container in pod["spec"]["containers"]:
             assert {"startupProbe", "livenessProbe", "readinessProbe"} <= set(container), name
 

@@ -54,7 +54,7 @@ def services(state):
 def runs(root, model):
     from mlflow import MlflowClient
 
-    mlflow = MlflowClient(Registry(Workspace(root)).uri)
+    mlflow = MlflowClient(Registry(Workspace(root)).store.uri)
     return mlflow, mlflow.search_runs([mlflow.get_experiment_by_name(f"my-clinic-{model}").experiment_id])
 
 

@@ -45,7 +45,7 @@ def swept(root):
 
 def runs(root):
     """Each run's name, with its state and its curves."""
-    mlflow = MlflowClient(Registry(Workspace(root)).uri)
+    mlflow = MlflowClient(Registry(Workspace(root)).store.uri)
     found = mlflow.search_runs([mlflow.get_experiment_by_name("clinic-severity").experiment_id])
     assert len({run.data.tags.get("mlflow.parentRunId", run.info.run_id) for run in found}) == 1
     return sorted(

@@ -97,7 +97,7 @@ def test_of_two_racers_one_wins_and_the_other_is_told(clinic, before, commands):
 
 def test_a_move_in_mlflow_is_recorded_once_and_can_be_rolled_back(clinic):
     release(clinic, 1)
-    mlflow = MlflowClient(Registry(clinic).uri)
+    mlflow = MlflowClient(Registry(clinic).store.uri)
     mlflow.set_registered_model_alias("clinic-risk", CHAMPION, "2")
     assert history(clinic, "risk")[-1].items() >= {"by": "MLflow", "previous": 1, "skipped_gate": True}.items()
     assert (clinic.private("bundles") / "risk-2").is_dir()
@@ -175,7 +175,7 @@ def test_rollback_history_and_status_work_with_mlflows_store_down(clinic, tmp_pa
 def test_a_version_under_the_other_models_name_is_not_used(clinic):
     release(clinic, 1)
     registry, kept = Registry(clinic), clinic.private("bundles") / "risk-1" / "bundle.json"
-    mlflow, before = MlflowClient(registry.uri), kept.read_bytes()
+    mlflow, before = MlflowClient(registry.store.uri), kept.read_bytes()
     other = mlflow.get_model_version("clinic-risk", "2")
     mlflow.create_registered_model("clinic-severity")
     mlflow.create_model_version("clinic-severity", other.source, other.run_id)

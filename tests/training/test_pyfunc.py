@@ -53,7 +53,7 @@ def test_plain_mlflow_loads_each_model_and_gives_the_same_answers(workspace, ris
         "severity": [Interview(utterances=(Utterance(text),)) for text in (said, said, "Fine.")],
         "risk": [Interview(acoustics=Acoustics(CHANNELS, rows))],
     }
-    command = [sys.executable, "-c", PLAIN, Registry(moved).uri]
+    command = [sys.executable, "-c", PLAIN, Registry(moved).store.uri]
     done = subprocess.run(command, input=json.dumps(asked), capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     for (model, each), answers in zip(interviews.items(), json.loads(done.stdout).values(), strict=True):

@@ -26,7 +26,8 @@ MAX_ATTEMPTS = 3
 def turns(workspace: Workspace) -> Iterator[None]:
     """A job that is `transcribing`, and that no copy of this service has taken, was left by a crash."""
     jobs = Jobs(workspace, open_ledger(workspace))
-    environment.install()
+    if not environment.is_installed():
+        environment.install()
     with jobs.ledger.begin() as connection:
         beat(connection, "transcriber")
     process.yield_the_cpu()  # WhisperX inherits this
