@@ -2,9 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+TOOLS := .venv/tools
+# A network with nothing but loopback.
+ISOLATED := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - env HF_HUB_OFFLINE=1
+LEDGER_TESTS := tests/core/test_ledger.py tests/console/test_cases.py tests/serving \
+	$(addprefix tests/services/test_,labels.py metrics.py monitor.py retraining.py scheduler.py)
+
 WHISPERX_PINS := features/tenuto_features/speech/requirements.txt
 
-.PHONY: install demo test test-audio lint lock
+.PHONY: install demo test test-audio test-cluster tools lint lock
 
 install: $(INSTALLED)
 
@@ -12,11 +18,21 @@ demo: $(INSTALLED)
 	exec $(BIN)/tenuto demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --ignore tests/audio
+	$(BIN)/pytest --ignore tests/audio --ignore tests/cluster
 
 # On real WhisperX, whose environment takes 7 GB.
 test-audio: $(INSTALLED)
 	$(BIN)/pytest tests/audio
+
+# On real PostgreSQL, S3 and two Ray nodes. It needs Debian's postgresql, nginx-light and iproute2, and micromamba.
+test-cluster: tools
+	$(BIN)/python -c 'from sentence_transformers import SentenceTransformer as fetch; fetch("all-MiniLM-L6-v2")'
+	$(BIN)/pytest --postgresql $(LEDGER_TESTS)
+	$(ISOLATED) $(BIN)/pytest tests/cluster
+
+tools: $(INSTALLED)
+	test -x $(TOOLS)/bin/weed || micromamba create --yes --quiet --prefix $(abspath $(TOOLS)) --channel conda-forge \
+		actionlint docker-compose etcd kubernetes-client kubernetes-server seaweedfs trivy
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

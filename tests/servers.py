@@ -27,7 +27,12 @@ MACHINE += ["sh", "-c", 'mount --bind "$0" /tmp && cd /tmp && exec "$@"']
 
 
 def program(name):
-    places = [Path(sys.executable).parent, TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
+    places = [
+        Path(sys.executable).parent,
+        TOOLS,
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin")),
+        os.environ["PATH"],
+    ]
     found = shutil.which(name, path=os.pathsep.join(map(str, places)))
     assert found, f"{name} is missing: see .ci/run"
     return found

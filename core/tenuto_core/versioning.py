@@ -126,12 +126,26 @@ def push(workspace: Workspace, *options: str) -> None:
     """To the workspace's storage, if it has one. That becomes DVC's default remote, unless there is one already."""
     if not workspace.addresses.storage:
         return
-    url, config = f"{workspace.addresses.storage.rstrip('/')}/dvc", (workspace.root / ".dvc/config").read_text()
+    url, config = _remote_url(workspace), (workspace.root / ".dvc/config").read_text()
     if f"url = {url}\n" not in config or f'remote "{REMOTE}"' not in config:
         dvc(workspace, "remote", "add", "--force", *["--default"] * ("remote = " not in config), REMOTE, url)
         commit(workspace, "Name DVC's remote")
     process.progress(f"pushing to {url}")
     dvc(workspace, "push", "--remote", REMOTE, *options)
+
+
+def push_history(workspace: Workspace) -> None:
+    """DVC looks for a remote in each commit's own settings, and passes over the commits that lack it."""
+    if workspace.addresses.storage:
+        dvc(workspace, "remote", "add", "--force", "--local", REMOTE, _remote_url(workspace))
+        try:
+            push(workspace, "--all-commits")
+        finally:
+            dvc(workspace, "remote", "remove", "--local", REMOTE)
+
+
+def _remote_url(workspace: Workspace) -> str:
+    return f"{str(workspace.addresses.storage).rstrip('/')}/dvc"
 
 
 def commit_raw_data(workspace: Workspace, message: str) -> None:

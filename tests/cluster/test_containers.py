@@ -22,7 +22,13 @@ def test_the_compose_files_commands_come_up_healthy(postgresql, tmp_path):
     text = subprocess.check_output([program("docker-compose"), "-f", COMPOSE, "config", "--format=json"], env=given)
     text = re.sub(r"\b(s3|mlflow|ray-head):(?=\d)", "127.0.0.1:", text.decode())
     services = json.loads(text.replace("@postgres:5432", f"@127.0.0.1:{postgresql.port}"))["services"]
-    psql = [program("psql"), "--set=ON_ERROR_STOP=1", "--file", COMPOSE.parent / "compose/databases.sql", postgresql.url()]
+    psql = [
+        program("psql"),
+        "--set=ON_ERROR_STOP=1",
+        "--file",
+        COMPOSE.parent / "compose/databases.sql",
+        postgresql.url(),
+    ]
     subprocess.run(psql, env=given, check=True)
     for folder in ("workspace", "settings"):
         (tmp_path / folder).mkdir()

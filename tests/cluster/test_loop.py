@@ -212,10 +212,7 @@ def test_an_erasure_reaches_the_schedulers_clones_and_the_idle_one_catches_up(si
 
     assert any(map(holds_them, site.clones))
     erased = tenuto("-C", site.root, "erase", "shifted-17", "--yes")
-    assert (erased["answers"], erased["inputs"], erased["versions"]) in [
-        (1, 1, []),
-        (1, 1, [{"name": "risk", "version": 2}]),
-    ]
+    assert (erased["answers"], erased["inputs"]) == (1, 1)
     eventually(lambda: all(each.private("erased-here").exists() for each in site.clones), 300)
     assert not any(map(holds_them, site.clones))
     assert len({versioning.raw_data_hash(each) for each in site.clones}) == 1

@@ -39,5 +39,5 @@ def test_mlflows_own_variables_give_the_token_and_the_certificate(front, workspa
     right = os.environ | {"MLFLOW_TRACKING_URI": front, "MLFLOW_TRACKING_TOKEN": "right"}
     right["MLFLOW_TRACKING_SERVER_CERT_PATH"] = str(tmp_path / "own.crt")
     assert tenuto("-C", root, "models", env=right) == []
-    for wrong, cause in ({"MLFLOW_TRACKING_TOKEN": "wrong"}, "401"), ({"MLFLOW_TRACKING_SERVER_CERT_PATH": ""}, "CERT"):
+    for wrong, cause in ({"MLFLOW_TRACKING_TOKEN": "wrong"}, "401"), ({"MLFLOW_TRACKING_SERVER_CERT_PATH": ""}, "SSL"):
         assert cause in tenuto("-C", root, "models", env=right | wrong, code=1)

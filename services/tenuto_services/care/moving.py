@@ -43,7 +43,7 @@ def move(workspace: Workspace) -> dict[str, Any]:
             _set_aside(workspace, store)
             target.addresses.settle(private)
             source = target
-        versioning.push(source, "--all-commits")
+        versioning.push_history(source)
     kept = private / BEFORE_MOVE
     uses = [VARIABLES[store] for store in EMBEDDED if getattr(wanted, store)]
     return {"variables": uses, "moved": moved, "kept": str(kept) if kept.exists() else None}

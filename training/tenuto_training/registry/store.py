@@ -26,6 +26,7 @@ PATIENCE = {  # its client would try a dead server for four minutes
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "PGCONNECT_TIMEOUT": "5",
 }
+CERTIFICATE = "MLFLOW_TRACKING_SERVER_CERT_PATH"
 LOCATIONS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -62,6 +63,8 @@ class Store:
         process.prepare()
         for name, value in PATIENCE.items() if not self.file else ():
             os.environ.setdefault(name, value)
+        if not os.environ.get(CERTIFICATE):  # MLflow takes an empty one to mean that none is to be checked
+            os.environ.pop(CERTIFICATE, None)
         from mlflow import MlflowClient
 
         with self.reaching():
@@ -95,7 +98,7 @@ class Store:
         except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error, *of_s3) as error:
             if getattr(error, "error_code", None) in NOT_FOUND:
                 raise
-            cause = str(error).partition("\n")[0][:300].replace(urlsplit(self.uri).password or "\0", "***")
+            cause = str(error).partition("\n")[0][:500].replace(urlsplit(self.uri).password or "\0", "***")
             advice = f"restore {self.file}" if self.file else f"check {VARIABLES['mlflow']}, its token and certificate"
             raise RegistryDownError(f"MLflow's store cannot be read ({cause}): {advice}") from None
 
