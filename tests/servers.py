@@ -88,7 +88,7 @@ class PostgreSQL(Server):
         self.port, self.password = free_port(0), secrets.token_hex(8)
         super().__init__(folder)
         (folder / "password").write_text(self.password)
-        options = ["--username=tenuto", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"]
+        options = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"]
         subprocess.run([*NOT_ROOT, program("initdb"), "data", *options], cwd=folder, check=True, capture_output=True)
 
     def start(self):
@@ -100,7 +100,7 @@ class PostgreSQL(Server):
         self.process = psutil.Process(int(pid.read_text().split()[0]))
 
     def url(self, database="postgres"):
-        return f"postgresql://tenuto:{self.password}@127.0.0.1:{self.port}/{database}"
+        return f"postgresql://postgres:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def run(self, statement, database="postgres"):
         with psycopg.connect(self.url(database), autocommit=True) as connection:

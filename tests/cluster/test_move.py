@@ -130,7 +130,8 @@ def test_a_move_keeps_the_history_and_a_backup_brings_it_back(clinic, servers, m
     assert (erased["answers"], {VARIABLES["ledger"]} <= {each["where"] for each in erased["out_of_reach"]}) == (1, True)
     assert holders(moved.root, needles=["ward-2"]) == set()
     expire(stored(moved, RETAINED), days=365)
-    assert old not in stored(moved, RETAINED).names() and len(stored(moved, RETAINED).names()) >= 4
+    left = {path.partition("/")[0] for path in stored(moved, RETAINED).written()}
+    assert old not in left and len(left) >= 4
 
     (tmp_path / "backup.zip.erased").unlink()
     restore(tmp_path / "backup.zip", tmp_path / "restored")

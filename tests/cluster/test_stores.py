@@ -195,7 +195,7 @@ def test_another_workspace_is_kept_out_of_the_ledger_and_the_storage(shared, ris
 @pytest.mark.parametrize(
     ("store", "change", "cause"),
     [
-        ("ledger", lambda url: url.replace("tenuto:", "tenuto:wrong-"), "password authentication failed"),
+        ("ledger", lambda url: url.replace("postgres:", "postgres:wrong-"), "password authentication failed"),
         ("ledger", lambda url: url + "x", "does not exist"),
         ("ledger", lambda _: f"postgresql://tenuto:wrong-@127.0.0.1:{free_port(0)}/a", "Connection refused"),
         ("storage", lambda url: url.replace("clinic", "no/such"), "bucket exists"),
