@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+PARALLEL ?= --numprocesses 2 --dist loadfile
 TOOLS := .venv/tools
 # A network with nothing but loopback.
 ISOLATED := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - env HF_HUB_OFFLINE=1
@@ -18,7 +19,7 @@ demo: $(INSTALLED)
 	exec $(BIN)/tenuto demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --ignore tests/audio --ignore tests/cluster
+	$(BIN)/pytest $(PARALLEL) --ignore tests/audio --ignore tests/cluster
 
 # On real WhisperX, whose environment takes 7 GB.
 test-audio: $(INSTALLED)
@@ -27,7 +28,7 @@ test-audio: $(INSTALLED)
 # On real PostgreSQL, S3 and two Ray nodes. It needs Debian's postgresql, nginx-light and iproute2, and micromamba.
 test-cluster: tools
 	$(BIN)/python -c 'from sentence_transformers import SentenceTransformer as fetch; fetch("all-MiniLM-L6-v2")'
-	$(BIN)/pytest --postgresql $(LEDGER_TESTS)
+	$(BIN)/pytest $(PARALLEL) --postgresql $(LEDGER_TESTS)
 	$(ISOLATED) $(BIN)/pytest tests/cluster
 
 tools: $(INSTALLED)

@@ -111,9 +111,11 @@ def load(model: str, alias: str = "champion", workspace: str | Path = ".") -> "M
     """The version of `severity` or `risk` that holds an alias, ready to predict with no server."""
     from tenuto.model import Model
     from tenuto_core.workspace import Workspace
-    from tenuto_training.registry import Registry
+    from tenuto_training.registry import CHAMPION, Registry
+    from tenuto_training.release.copies import kept_bundle
     from tenuto_training.scoring import load_scorer
 
-    registry = Registry(Workspace.open(workspace))
+    registry = Registry(opened := Workspace.open(workspace))
     version = registry.require(model, alias)
-    return Model(model, version.version, load_scorer(registry.fetch(version)))
+    bundle = kept_bundle(opened, model, version.version) if alias == CHAMPION else registry.fetch(version)
+    return Model(model, version.version, load_scorer(bundle))

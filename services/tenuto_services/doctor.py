@@ -119,7 +119,7 @@ def _ray(workspace: Workspace) -> None:
 def _registry(workspace: Workspace) -> None:
     from tenuto_training.registry import Registry
 
-    Registry(workspace)
+    _ = Registry(workspace).client
 
 
 def _champions(workspace: Workspace) -> str | None:

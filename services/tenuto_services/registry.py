@@ -20,6 +20,7 @@ from tenuto_training.release.state import follow_registry
 
 LISTED = 20  # of each model's versions
 POLL_SECONDS = 1
+SERVER_POLL_SECONDS = 3  # it is someone else's
 RETRY_SECONDS = 15
 
 
@@ -32,7 +33,7 @@ def turns(workspace: Workspace, port: str = "") -> Iterator[None]:
                 follow_registry(workspace, registry, ledger)
                 _note(ledger, {"url": url, **{model: registry.listing(model, LISTED) for model in MODELS}})
                 yield
-                time.sleep(POLL_SECONDS)
+                time.sleep(POLL_SECONDS if ui else SERVER_POLL_SECONDS)
             raise TenutoError(f"MLflow's server ended with code {ui.returncode}")
     except RegistryDownError:
         _note(ledger, {})
@@ -45,6 +46,7 @@ def _shown(workspace: Workspace, registry: Registry, port: str) -> Iterator[tupl
     if server := registry.store.server:
         yield server, None
         return
+    _ = registry.client  # it makes the tables, so that the UI does not race another command to
     port = port or str(free_port(MLFLOW_PORT))
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
     command += ["--host", LOOPBACK, "--port", port, "--default-artifact-root", str(registry.store.artifacts)]

@@ -22,7 +22,7 @@ from tenuto.cli import display
 from tenuto_core import versioning
 from tenuto_core.errors import InputError
 from tenuto_core.ledger import tables
-from tenuto_core.ledger.jobs import Jobs, add_job
+from tenuto_core.ledger.jobs import add_job
 from tenuto_core.ledger.lessons import fates_of, new_lessons, take_stock
 from tenuto_core.ledger.releases import record_shadow
 from tenuto_core.workspace import Workspace
@@ -70,7 +70,7 @@ def send_everything(ward):
     ward.post(f"live/{(live := ward.post('live', person=PERSON)['id'])}/utterances", **SAID)
     record_shadow(ward.ledger, answer, "severity", 2, None, "hash")
     request = json.dumps({"body": {"person": PERSON}, "names": {}})
-    write(Jobs(ward.workspace, ward.ledger).folder("job"), {"request.json": request, "audio-0": MARKER})
+    write(ward.workspace.private("recordings/job"), {"request.json": request, "audio-0": MARKER})
     with ward.ledger.begin() as connection:
         add_job(connection, "job", retain=False)
         seen = {"at": 0, "prediction_id": answer, "by": "nurse"}

@@ -5,7 +5,6 @@ from functools import cache
 from math import log
 
 import numpy as np
-from scipy.optimize import brentq
 
 from tenuto_core.arrays import FloatArray
 from tenuto_core.reference import SIGNALS
@@ -47,6 +46,8 @@ def _rank_limits(chance: float, interviews: int, people: int) -> Limits:
     A reference is a sample, so drift-free scores have a mean and a spread that are a little off, and stay off all year.
     The chance is averaged over both errors.
     """
+    from scipy.optimize import brentq  # `status` would wait for it
+
     errors = np.linspace(-6, 6, 97)
     density = np.exp(-(errors**2) / 2) / np.exp(-(errors**2) / 2).sum()
     mean, variance = errors[:, None] * np.sqrt(1 / people + MISMATCH**2), np.exp(errors * np.sqrt(2 / people))

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +15,15 @@ from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
 from tenuto_training.card import model_card
+from tenuto_training.registry.catalog import FromFile, ThroughClient
 from tenuto_training.registry.runs import Runs
 from tenuto_training.registry.store import Store, unless_missing
 
 if TYPE_CHECKING:
-    from mlflow.entities.model_registry import ModelVersion
+    from mlflow import MlflowClient
 
 CHAMPION = "champion"
 CHALLENGER = "challenger"
-MAX_VERSION = 2**31 - 1
-MOST_MODELS = 1_000  # MLflow's limit for one search
 ARTIFACT = "bundle"
 ERASED = "trained_on_erased"  # a version's tag
 OWNER = "tenuto.ledger"  # a model's tag, on a server that other workspaces may share
@@ -44,12 +44,11 @@ class Registry:
     """A workspace's models. Its own store is opened directly, so no server has to be running."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.store, self._prefix = Store.of(workspace), workspace.settings.name
-        with workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
-            self._client = self.store.connect()
-            like = "" if self.store.file else f"name LIKE '{self._prefix}-%'"
-            models = {found.name: found for found in self._client.search_registered_models(like, MOST_MODELS)}
-            self.store.follow_move()
+        self.store, self._workspace, self._prefix = Store.of(workspace), workspace, workspace.settings.name
+        self._catalog: FromFile | ThroughClient = FromFile(self.store)
+        if not self.store.file or self._catalog.is_half_made():
+            self._catalog = ThroughClient(self.client)
+        models = self._catalog.models(self._prefix)
         self._tags = {} if self.store.file else {OWNER: ledger_id(workspace)}
         prefixes = {prefix for prefix, _, model in (name.rpartition("-") for name in models) if model in MODELS}
         if self.store.file and prefixes and self._prefix not in prefixes:  # versions would start again at 1
@@ -61,8 +60,16 @@ class Registry:
                     f"give this one its own `name` in params.yaml, or check {VARIABLES['ledger']}"
                 )
 
+    @cached_property
+    def client(self) -> "MlflowClient":
+        with self._workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
+            client = self.store.connect()
+            client.search_registered_models(max_results=1)  # makes the tables
+            self.store.follow_move()
+        return client
+
     def runs(self, model: str) -> Runs:
-        return Runs(self._client, self._registered_name(model), self.store.artifacts)
+        return Runs(self.client, self._registered_name(model), self.store.artifacts)
 
     def register(self, folder: Path, after: int = 0) -> tuple[Version, bool]:
         """Make the bundle in this folder the challenger. It gets a new version only if it is new; say whether.
@@ -72,28 +79,34 @@ class Registry:
         bundle, bundle_hash = Bundle.load(folder), folder_hash(folder)
         known = next((v for v in self.versions(bundle.model) if v.bundle_hash == bundle_hash), None)
         version = known or self._add(folder, bundle, bundle_hash, after)
-        self.set_alias(version, CHALLENGER)
+        if CHALLENGER not in version.aliases:
+            self.set_alias(version, CHALLENGER)
         return self.require(bundle.model, version.version), known is None
 
     def versions(self, model: str) -> list[Version]:
-        found = self._client.search_model_versions(f"name = '{self._registered_name(model)}'")
-        return [self.require(model, number) for number in sorted(int(version.version) for version in found)]
+        title = self._registered_name(model)
+        aliases = found.aliases if (found := self._catalog.models(title).get(title)) else {}
+        return [
+            Version(
+                model,
+                each.version,
+                sorted(alias for alias, number in aliases.items() if number == each.version),
+                title,
+                each.run_id,
+                each.tags.get("bundle_hash", ""),
+                ERASED in each.tags,
+            )
+            for each in self._catalog.versions(title)
+        ]
 
     def find(self, model: str, which: str | int) -> Version | None:
         """By alias or by number."""
-        title = self._registered_name(model)
-        with unless_missing():
-            if isinstance(which, int):
-                return _version(model, self._client.get_model_version(title, str(min(which, MAX_VERSION))))
-            return _version(model, self._client.get_model_version_by_alias(title, which))
-        return None
+        return next((each for each in self.versions(model) if which in (each.version, *each.aliases)), None)
 
     def champion(self, model: str) -> tuple[int | None, float] | None:
         """If the model is registered: the version that holds the alias, and when its first was registered."""
-        with unless_missing():
-            found = self._client.get_registered_model(self._registered_name(model))
-            return int(found.aliases.get(CHAMPION, 0)) or None, found.creation_timestamp / 1000
-        return None
+        found = self._catalog.models(title := self._registered_name(model)).get(title)
+        return (found.aliases.get(CHAMPION), found.at) if found else None
 
     def require(self, model: str, which: str | int) -> Version:
         if found := self.find(model, which):
@@ -106,7 +119,7 @@ class Registry:
     def fetch(self, version: Version) -> Bundle:
         with tempfile.TemporaryDirectory() as scratch:
             with unless_missing():
-                self._client.download_artifacts(version.run_id, ARTIFACT, scratch)
+                self.client.download_artifacts(version.run_id, ARTIFACT, scratch)
             try:
                 bundle = Bundle.load(Path(scratch, ARTIFACT))
             except TenutoError as error:
@@ -116,31 +129,30 @@ class Registry:
         return bundle
 
     def set_alias(self, version: Version, alias: str) -> None:
-        self._client.set_registered_model_alias(version.registered_name, alias, str(version.version))
+        self.client.set_registered_model_alias(version.registered_name, alias, str(version.version))
 
     def mark_erased(self, versions: Iterable[tuple[str, int]]) -> None:
         """Tag these as trained on someone who has since been erased. One that has been deleted is passed over."""
         for model, number in versions:
             if found := self.find(model, number):
-                self._client.set_model_version_tag(found.registered_name, str(number), ERASED, "true")
+                self.client.set_model_version_tag(found.registered_name, str(number), ERASED, "true")
 
     def add_version(self, model: str, run_id: str, tags: dict[str, str], card: str | None, after: int) -> Version:
         """Of the bundle that this run holds, numbered above `after`."""
-        title, source = self._registered_name(model), f"{self._client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
-        if not self._client.search_registered_models(f"name = '{title}'"):
-            self._client.create_registered_model(title, self._tags)
+        title, source = self._registered_name(model), f"{self.client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
+        if not self.client.search_registered_models(f"name = '{title}'"):
+            self.client.create_registered_model(title, self._tags)
         while True:
-            created = self._client.create_model_version(title, source, run_id, tags, description=card)
+            created = self.client.create_model_version(title, source, run_id, tags, description=card)
             if int(created.version) > after:
-                return _version(model, created)
-            self._client.delete_model_version(title, str(created.version))
+                return self.require(model, int(created.version))
+            self.client.delete_model_version(title, str(created.version))
 
     def listing(self, model: str, most: int) -> dict[str, Any]:
         """Its latest versions and its challenger, for the console."""
-        title, challenger = self._registered_name(model), self.find(model, CHALLENGER)
-        found = self._client.search_model_versions(f"name = '{title}'", most, ["version_number DESC"])
-        versions = [{"version": int(v.version), "at": v.creation_timestamp / 1000, "tags": v.tags} for v in found]
-        return {"name": title, "versions": versions, CHALLENGER: challenger and challenger.version}
+        found = self._catalog.models(title := self._registered_name(model)).get(title)
+        versions = [asdict(each) for each in self._catalog.versions(title)[::-1][:most]]
+        return {"name": title, "versions": versions, CHALLENGER: found and found.aliases.get(CHALLENGER)}
 
     def _add(self, folder: Path, bundle: Bundle, bundle_hash: str, after: int) -> Version:
         from tenuto_training.registry.pyfunc import describe_as_pyfunc
@@ -149,7 +161,7 @@ class Registry:
         with tempfile.TemporaryDirectory() as scratch:
             describe_as_pyfunc(bundle, Path(scratch))
             for files in (folder, scratch):
-                self._client.log_artifacts(run_id, str(files), ARTIFACT)
+                self.client.log_artifacts(run_id, str(files), ARTIFACT)
         return self.add_version(bundle.model, run_id, {"bundle_hash": bundle_hash}, model_card(bundle), after)
 
     def _registered_name(self, model: str) -> str:
@@ -164,14 +176,9 @@ class Registry:
         """
         if not (recalibrated := "recalibrated" in bundle.lineage):
             with unless_missing():
-                return str(self._client.get_run(bundle.lineage["run_id"]).info.run_id)
+                return str(self.client.get_run(bundle.lineage["run_id"]).info.run_id)
         runs, tags = self.runs(bundle.model), {key: str(value) for key, value in bundle.lineage.items()}
         run_id = runs.start("recalibrate" if recalibrated else "pulled", bundle.config.get("recalibration", {}), tags)
         runs.log_metrics(run_id, {} if recalibrated else bundle.metrics)
         runs.end(run_id)
         return run_id
-
-
-def _version(model: str, found: "ModelVersion") -> Version:
-    tagged = found.tags.get("bundle_hash", ""), ERASED in found.tags
-    return Version(model, int(found.version), sorted(found.aliases), found.name, found.run_id or "", *tagged)

@@ -86,21 +86,26 @@ class Store:
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
-        from boto3.exceptions import Boto3Error
-        from botocore.exceptions import BotoCoreError, ClientError
-        from mlflow import MlflowException
-        from requests import RequestException
-        from sqlalchemy.exc import SQLAlchemyError
-
-        of_s3 = (Boto3Error, BotoCoreError, ClientError)
         try:
             yield
-        except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error, *of_s3) as error:
-            if getattr(error, "error_code", None) in NOT_FOUND:
+        except Exception as error:
+            if not _is_a_fault(error):
                 raise
             cause = str(error).partition("\n")[0][:500].replace(urlsplit(self.uri).password or "\0", "***")
             advice = f"restore {self.file}" if self.file else f"check {VARIABLES['mlflow']}, its token and certificate"
             raise RegistryDownError(f"MLflow's store cannot be read ({cause}): {advice}") from None
+
+
+def _is_a_fault(error: Exception) -> bool:
+    """Of the store or the way to it, as opposed to a mistake in this code or something that is simply not there."""
+    from boto3.exceptions import Boto3Error
+    from botocore.exceptions import BotoCoreError, ClientError
+    from mlflow import MlflowException
+    from requests import RequestException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    faults = (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error, Boto3Error, BotoCoreError, ClientError)
+    return isinstance(error, faults) and getattr(error, "error_code", None) not in NOT_FOUND
 
 
 @dataclass(frozen=True)
