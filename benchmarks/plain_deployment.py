@@ -30,9 +30,11 @@ class Plain:
         self.network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
     async def __call__(self, request: Any) -> dict[str, float]:
+        return self.score([utterance["text"] for utterance in (await request.json())["utterances"]])
+
+    def score(self, texts: list[str]) -> dict[str, float]:
         import torch
 
-        texts = [utterance["text"] for utterance in (await request.json())["utterances"]]
         with torch.inference_mode():
             rows = torch.nn.functional.pad(self.encoder.encode(texts, convert_to_tensor=True).cpu(), (0, 1), value=1)
             mean, log_sigma = self.network(rows[None], torch.tensor([len(rows)]))[0, -1, :2].tolist()
