@@ -7,7 +7,7 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,13 +16,12 @@ from typing import Any, BinaryIO
 
 import fsspec
 
-from tenuto_core.addresses import EMBEDDED, RETAINED, VARIABLES
+from tenuto_core.addresses import EMBEDDED, OWNER, RETAINED, VARIABLES
 from tenuto_core.errors import OutageError, TenutoError
-from tenuto_core.ledger import ledger_id
+from tenuto_core.ledger.bonds import check_bond, is_shared, mark_for
 from tenuto_core.process import counted
 from tenuto_core.workspace import Workspace
 
-OWNER = "owner"  # a file with the id of the ledger whose rows name these files
 DATED = ".written-"  # before a time, in the name of an empty file, since S3 cannot backdate one
 PATIENCE = {"connect_timeout": 3, "read_timeout": 15, "retries": {"total_max_attempts": 2}}
 
@@ -165,9 +164,7 @@ class InS3(Stored):
 
 
 def stored(workspace: Workspace, name: str) -> Stored:
-    if workspace.addresses.storage:
-        return _claimed(workspace) / name
-    return on_disk(workspace.private(name))
+    return (_claimed(workspace) if is_shared(workspace, "storage") else on_disk(workspace.private(""))) / name
 
 
 def on_disk(path: Path) -> Stored:
@@ -180,10 +177,10 @@ def in_s3(url: str) -> Stored:
     return InS3(path.rstrip("/"), files)
 
 
-def copy_storage(source: Workspace, target: Workspace) -> int:
+def copy_storage(source: Workspace, target: Workspace, tops: Sequence[str] = EMBEDDED["storage"]) -> int:
     """Gives the number of files. One that goes meanwhile, as an input does when it expires, is passed over."""
     copied = 0
-    for top in EMBEDDED["storage"]:
+    for top in (top for top in tops if top != OWNER):
         files = stored(source, top).written() or {"": 0}  # or it is itself a file
         for name in counted(files, len(files), f"storage: {top}"):
             with suppress(FileNotFoundError, IsADirectoryError), (stored(source, top) / name).open() as file:
@@ -197,14 +194,13 @@ def copy_storage(source: Workspace, target: Workspace) -> int:
 @cache
 def _claimed(workspace: Workspace) -> Stored:
     """Two workspaces in one place would serve each other's models, and clear away each other's jobs."""
-    root, ours, owner = in_s3(str(workspace.addresses.storage)), ledger_id(workspace).encode(), b""
+    root = in_s3(url) if (url := workspace.addresses.storage) else on_disk(workspace.private(""))
+    ours, owner = mark_for(workspace, "storage"), None
     with suppress(FileNotFoundError):
-        owner = (root / OWNER).read_bytes()
+        owner = (root / OWNER).read_bytes().decode()
     if owner != ours:
-        if owner and any((root / name).exists() for name in EMBEDDED["storage"]):
-            raise TenutoError(
-                f"{root} belongs to a workspace with another ledger: "
-                f"give {VARIABLES['storage']} a prefix of its own, or check {VARIABLES['ledger']}"
-            )
-        (root / OWNER).write_bytes(ours)
+        in_use = owner and any((root / name).exists() for name in EMBEDDED["storage"] if name != OWNER)
+        check_bond(workspace, "storage", [owner] if in_use else [], TenutoError)
+        (root / OWNER).write_bytes(ours.encode())
+    check_bond(workspace, "storage", [ours], TenutoError)
     return root

@@ -42,6 +42,7 @@ IGNORED = (
     "/reports/**/*.htm*",
 )
 PRIVATE_FOLDERS = ("data", "reports", ".dvc/cache")  # DVC makes the files in them readable by all
+AUTHOR = ("-c", "user.name=Tenuto", "-c", "user.email=tenuto@localhost")
 REMOTE = "tenuto"
 BUSY = "another `ingest`, `exclude`, `train` or `sweep` is running in this workspace: wait for it to end"
 
@@ -119,7 +120,7 @@ def commit(workspace: Workspace, message: str) -> None:
     paths = [path for path in COMMITTED if (workspace.root / path).exists()]
     git(workspace, "add", "--force", "--", *paths)
     if git(workspace, "status", "--porcelain", "--", *paths):
-        git(workspace, "-c", "user.name=Tenuto", "-c", "user.email=tenuto@localhost", "commit", "-m", message, *paths)
+        git(workspace, *AUTHOR, "commit", "-m", message, *paths)
 
 
 def push(workspace: Workspace, *options: str) -> None:

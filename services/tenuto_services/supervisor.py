@@ -40,7 +40,8 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
     """The services, ready, for the length of the block. Enter it inside `process.owning_children`."""
     with workspace.lock("up", "this workspace is already up: see `tenuto status`"):
         _await_port(workspace, host, port)
-        port, store = _prepare(workspace, host, port), Store.of(workspace)
+        port, store, _ = claim_port(host, port), Store.of(workspace), workspace.settings  # a mistake is told at once
+        open_ledger(workspace).dispose()
         process.progress("starting MLflow and Ray Serve")
         mlflow_port, state = free_port(0 if port == MLFLOW_PORT else MLFLOW_PORT), workspace.private(STATE)
         api, mlflow = url_of(host, port), store.server or url_of(LOOPBACK, mlflow_port)
@@ -64,9 +65,9 @@ def running(workspace: Workspace, host: str, port: int) -> Iterator[Addresses]:
 
 
 @contextmanager
-def endpoints(workspace: Workspace, host: str, port: int) -> Iterator[str]:
-    """The API and the console alone, on a Ray of this machine's own. Gives their address."""
-    port, logs = _prepare(workspace, host, port), workspace.private("serve")
+def endpoints(workspace: Workspace, host: str, port: int) -> Iterator[None]:
+    """The API and the console alone, on a Ray of this machine's own."""
+    logs = workspace.private("serve")
     with present(workspace, "serving"), local_ray(workspace.private("ray.log")):
         from ray import serve
 
@@ -77,7 +78,7 @@ def endpoints(workspace: Workspace, host: str, port: int) -> Iterator[str]:
         except RuntimeError as error:
             raise TenutoError(f"Ray Serve did not start ({str(error).splitlines()[0]}): see {logs}") from None
         try:
-            yield url_of(host, port)
+            yield
         finally:
             process.progress("stopping")
             serve.shutdown()  # type: ignore[no-untyped-call]
@@ -99,13 +100,6 @@ def ask(url: str) -> httpx.Response | None:
         return httpx.get(url, timeout=5, trust_env=False)
     except httpx.TransportError:
         return None
-
-
-def _prepare(workspace: Workspace, host: str, port: int) -> int:
-    """Gives the port. A mistake in it, in the settings or in the ledger's address is told at once."""
-    port, _ = claim_port(host, port), workspace.settings
-    open_ledger(workspace).dispose()
-    return port
 
 
 def _await_port(workspace: Workspace, host: str, port: int) -> None:

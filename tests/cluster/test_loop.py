@@ -19,7 +19,7 @@ from running import TENUTO, client, eventually, tenuto
 from scheduled import QUICK
 from tenuto_core import versioning
 from tenuto_core.addresses import RETAINED, TUNE
-from tenuto_core.ledger import open_ledger
+from tenuto_core.ledger import open_ledger, turn
 from tenuto_core.ledger.inbox import unread_since
 from tenuto_core.ledger.retrainings import latest_runs
 from tenuto_core.ledger.tables import predictions
@@ -27,6 +27,8 @@ from tenuto_core.storage import stored
 from tenuto_core.versioning import create_workspace
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.store import read_records
+from tenuto_services.scheduler.relay import relayed
+from tenuto_services.scheduler.triggers import LOCK
 from tenuto_services.supervisor import ask
 from tenuto_training.registry import Registry
 
@@ -215,6 +217,9 @@ def test_an_erasure_reaches_the_schedulers_clones_and_the_idle_one_catches_up(si
     assert (erased["answers"], erased["inputs"]) == (1, 1)
     eventually(lambda: all(each.private("erased-here").exists() for each in site.clones), 300)
     assert not any(map(holds_them, site.clones))
+    for each in site.clones:  # as when it next retrains
+        with turn(each, LOCK, "busy", wait=60), relayed(each):
+            assert not holds_them(each)
     assert len({versioning.raw_data_hash(each) for each in site.clones}) == 1
     assert {len(read_records(each.data("raw"))) for each in site.clones} == {CORPUS + 60 + SHIFTED - 1}
     remote = stored(site.workspace, "dvc")

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from unittest.mock import Mock
+from unittest.mock import DEFAULT, Mock
 
 import pytest
 
@@ -100,6 +100,9 @@ def test_a_move_keeps_the_history_and_a_backup_brings_it_back(clinic, servers, m
     set_all(monkeypatch, servers | {VARIABLES["mlflow"]: mlflow.url})
     assert "run `tenuto move`" in tenuto("-C", clinic.root, "status", code=1)
 
+    with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):  # just after the ledger's commit
+        stopped.setattr(moving, "_set_aside", Mock(wraps=moving._set_aside, side_effect=[DEFAULT, KeyboardInterrupt]))
+        moving.move(Workspace(clinic.root))
     with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):
         stopped.setattr(copying, "_copy_versions", Mock(side_effect=[0, KeyboardInterrupt]))
         moving.move(Workspace(clinic.root))
@@ -170,6 +173,6 @@ def test_two_workspaces_of_one_name_do_not_share_a_champion(workspace, copy_of, 
     second = copy_of(first, "second")
     monkeypatch.setenv(VARIABLES["mlflow"], mlflow.url)
     Registry(first).add_version("risk", Registry(first).runs("risk").start("a run", {}, {}), {}, None, 0)
-    with pytest.raises(TenutoError, match="belongs to a workspace with another ledger"):
+    with pytest.raises(TenutoError, match="holds another workspace's"):
         Registry(second)
     assert Registry(configure(second, name=f"{first.settings.name}-b")).versions("risk") == []

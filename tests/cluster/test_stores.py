@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -19,6 +20,7 @@ from running import eventually
 from tenuto_core.addresses import RETAINED, VARIABLES, Addresses
 from tenuto_core.errors import BusyError, OutageError, TenutoError
 from tenuto_core.ledger import open_ledger, turn
+from tenuto_core.ledger.bonds import forget_store
 from tenuto_core.ledger.counts import beat, count, totals
 from tenuto_core.ledger.jobs import QUEUED, Jobs
 from tenuto_core.ledger.labels import Label, add_label
@@ -31,6 +33,9 @@ from tenuto_services.monitor.reading import read_batch
 from tenuto_services.monitor.watch import load_watch
 from tenuto_services.ports import free_port
 from tenuto_services.transcriber.service import work_on
+from tenuto_training.registry import Registry
+from tenuto_training.release.promotion import promote
+from tenuto_training.release.state import history
 
 FOLDER, FILE = st.sampled_from(["a", "ab", "é b"]), st.sampled_from(["x", "x.json"])
 STEPS = st.lists(
@@ -188,8 +193,29 @@ def test_another_workspace_is_kept_out_of_the_ledger_and_the_storage(shared, ris
     with pytest.raises(TenutoError, match="is that of the workspace clinic"):
         open_ledger(configure(elsewhere(shared, tmp_path / "renamed"), name="other"))
     own_ledger = Workspace(elsewhere(shared, tmp_path / "twin").root, Addresses(storage=shared.addresses.storage))
-    with pytest.raises(TenutoError, match="belongs to a workspace with another ledger"):
+    with pytest.raises(TenutoError, match="holds another workspace's"):
         stored(own_ledger, RETAINED)
+
+
+def test_a_mistyped_or_forgotten_storage_is_refused_unless_the_real_one_is_lost(shared, risk_bundle, tmp_path):
+    release(shared, risk_bundle, 1)
+    clone, ledger = elsewhere(shared, tmp_path / "clone").root, shared.addresses.ledger
+    for storage in (None, mistyped := shared.addresses.storage + "x"):
+        with pytest.raises(TenutoError, match="not the store that goes with this ledger"):
+            stored(Workspace(clone, Addresses(storage, ledger)), RETAINED)
+    forget_store(shared, "storage")
+    assert stored(Workspace(clone, Addresses(mistyped, ledger)), RETAINED).names() == []
+
+
+def test_a_clones_own_mlflow_is_never_followed(shared, risk_bundle, tmp_path):
+    risk_bundle = replace(risk_bundle, lineage={"run_id": "none"})
+    risk_bundle.save(shared.bundle("risk"))
+    Registry(shared).register(shared.bundle("risk"))
+    promote(shared, "risk", 1, "a test")
+    clone = elsewhere(shared, tmp_path / "clone")
+    with pytest.raises(TenutoError, match="MLFLOW_TRACKING_URI is unset or is not the store"):
+        Registry(clone)
+    assert [(move["action"], move["version"]) for move in history(clone, "risk")] == [("override", 1)]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,9 @@ def test_blanks_and_the_workspaces_own_mlflow_mean_the_embedded_stores(workspace
     [
         ("ledger", "mysql://a:secret@b/c"),
         ("ledger", "postgresql://a:secret@[b"),
+        ("ledger", "postgresql://a:b@secret@c/d"),
+        ("mlflow", "http://a:b/secret@c"),
+        ("mlflow", "http://a:1#secret@c"),
         ("storage", "bucket"),
         ("mlflow", "a:5000"),
     ],

@@ -41,15 +41,6 @@ def is_embedded(ledger: Engine) -> bool:
     return ledger.dialect.name == "sqlite"
 
 
-def ledger_id(workspace: Workspace) -> str:
-    """It goes with the ledger through a move or a backup, and marks what is this workspace's on a shared server."""
-    with (ledger := open_ledger(workspace)).connect() as connection:
-        identity = read_note(connection, IDENTITY)
-    if is_embedded(ledger):
-        ledger.dispose()
-    return str(identity["id"])
-
-
 def turn(workspace: Workspace, name: str, busy: str, wait: float = 0) -> AbstractContextManager[None]:
     """As `Workspace.lock`, among all who use this ledger, on any machine."""
     if workspace.addresses.ledger:
@@ -80,8 +71,8 @@ def _shared(url: str, name: str) -> Engine:
         if _revision(engine) != REVISION:
             _migrate(engine)
         with engine.begin() as connection:
-            if "name" not in (identity := read_note(connection, IDENTITY)):
-                write_note(connection, IDENTITY, identity | {"name": name})
+            if not (identity := read_note(connection, IDENTITY)):
+                write_note(connection, IDENTITY, {"name": name})
     if (owner := identity.get("name", name)) != name:
         raise TenutoError(
             f"the ledger at {VARIABLES['ledger']} is that of the workspace {owner}, and params.yaml says {name}: "

@@ -12,15 +12,14 @@ from tenuto_core.ledger import BATCH, is_embedded, tables
 from tenuto_core.ledger.notes import IDENTITY, read_note, write_note
 from tenuto_core.process import counted
 
+COPIED = "copied"  # a note
 IDLE = (tables.heartbeats, tables.notes, tables.requests)  # services write these with nothing to work on
 
 
-def require_unused(connection: Connection) -> None:
-    used = (table for table in tables.metadata.sorted_tables if table not in IDLE)
-    if any(connection.execute(table.select().limit(1)).first() for table in used):
-        raise TenutoError(
-            f"the ledger at {VARIABLES['ledger']} is in use, and two cannot be merged: give an empty database"
-        )
+def require_room(source: Engine, target: Engine) -> None:
+    with source.connect() as reading, target.connect() as there:
+        if not _is_copy(reading, there):
+            _require_unused(there)
 
 
 def copy_ledger(source: Engine, target: Engine) -> int:
@@ -29,17 +28,31 @@ def copy_ledger(source: Engine, target: Engine) -> int:
     with source.connect().execution_options(**snapshot) as reading, target.begin() as writing:
         if is_embedded(source):
             reading.exec_driver_sql("BEGIN")
-        name = {} if is_embedded(target) else {"name": read_note(writing, IDENTITY)["name"]}
+        if _is_copy(reading, writing):
+            return 0
+        identity, every = read_note(writing, IDENTITY), tables.metadata.sorted_tables
         for table in IDLE:
             writing.execute(table.delete())
-        require_unused(writing)
-        every = tables.metadata.sorted_tables
-        total = sum(_copy(reading, writing, table) for table in counted(every, len(every), "ledger: tables"))
-        write_note(writing, IDENTITY, {"id": read_note(writing, IDENTITY)["id"], **name})
-    return total
+        _require_unused(writing)
+        copies = [_copy(reading, writing, table) for table in counted(every, len(every), "ledger: tables")]
+        write_note(writing, IDENTITY, identity)
+        write_note(writing, COPIED, {"checksum": sum(checksum for _, checksum in copies)})
+    return sum(count for count, _ in copies)
 
 
-def _copy(reading: Connection, writing: Connection, table: Table) -> int:
+def _is_copy(reading: Connection, there: Connection) -> bool:
+    """As it is if a move was stopped just after its commit."""
+    batches = (rows for table in tables.metadata.sorted_tables for rows in _batches(reading, table))
+    return bool(copied := read_note(there, COPIED)) and copied["checksum"] == sum(map(_checksum, batches))
+
+
+def _require_unused(connection: Connection) -> None:
+    used = (table for table in tables.metadata.sorted_tables if table not in IDLE)
+    if any(connection.execute(table.select().limit(1)).first() for table in used):
+        raise TenutoError(f"the ledger at {VARIABLES['ledger']} is in use: give an empty database")
+
+
+def _copy(reading: Connection, writing: Connection, table: Table) -> tuple[int, int]:
     count = checksum = 0
     for rows in _batches(reading, table):
         writing.execute(table.insert(), [row._asdict() for row in rows])
@@ -48,7 +61,7 @@ def _copy(reading: Connection, writing: Connection, table: Table) -> int:
         raise TenutoError(f"the copy of the ledger's table {table.name} differs from it, so nothing was kept")
     if table.autoincrement_column is not None and (last := _last_number(reading, table)):
         _number_from(writing, table, last)
-    return count
+    return count, checksum
 
 
 def _batches(connection: Connection, table: Table) -> Iterator[Sequence[Any]]:

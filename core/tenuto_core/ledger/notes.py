@@ -8,7 +8,7 @@ from tenuto_core.ledger.counts import put
 from tenuto_core.ledger.tables import notes
 
 Json = dict[str, Any]
-IDENTITY = "identity"  # the ledger's `id` and, on a server, its workspace's `name`
+IDENTITY = "identity"  # on a server, the `name` of its workspace
 LISTING = "registry"  # MLflow's versions, so that the console needs neither its slow import nor its credentials
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url, 
 from sqlalchemy.engine import ExceptionContext
 
 from tenuto_core.addresses import VARIABLES
-from tenuto_core.errors import BusyError, InputError, OutageError, TenutoError
+from tenuto_core.errors import BusyError, InputError, OutageError
 
 ADVICE = f"check the server, and {VARIABLES['ledger']}"
 KEY = "hashtextextended(concat(current_schema(), ' ', CAST(:name AS text)), 0)"
@@ -30,12 +30,7 @@ SERVER = {"tcp_keepalives_idle": 10, "tcp_keepalives_interval": 3, "tcp_keepaliv
 
 
 def engine_for(address: str, wait: int) -> Engine:
-    try:
-        url = make_url(address).set(drivername="postgresql+psycopg")
-    except (exc.ArgumentError, ValueError):  # its message may quote the password
-        raise TenutoError(
-            f"{VARIABLES['ledger']} cannot be read: write a password's @, / and : as %40, %2F, %3A"
-        ) from None
+    url = make_url(address).set(drivername="postgresql+psycopg")
     options = {name: value for name, value in CLIENT.items() if name not in url.query}
     engine = create_engine(url, connect_args=options, hide_parameters=True, pool_pre_ping=True, pool_timeout=wait)
     event.listen(engine, "connect", partial(_set_up, SERVER | {"lock_timeout": wait * 1000}))

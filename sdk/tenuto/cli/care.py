@@ -19,18 +19,25 @@ COUNTED = {
 
 
 def erase(arguments: Namespace) -> None:
-    from tenuto_services.care.erasure import erase, erase_listed
+    (_erase_listed if arguments.listed else _erase_person)(arguments)
 
-    if arguments.listed:
-        found = erase_listed(Workspace.open(arguments.workspace))
-        return show(arguments, found, lambda _: "\n".join(["Erased:", *(list(_removed(found)) or ["  nothing more"])]))
+
+def _erase_listed(arguments: Namespace) -> None:
+    from tenuto_services.care.erasure import erase_listed
+
+    found = erase_listed(Workspace.open(arguments.workspace))
+    show(arguments, found, lambda _: "\n".join(["Erased:", *(list(_removed(found)) or ["  nothing more"])]))
+
+
+def _erase_person(arguments: Namespace) -> None:
+    from tenuto_services.care.erasure import erase
+
     result = erase(
         Workspace.open(arguments.workspace), arguments.person, arguments.source, None if arguments.yes else _confirm
     )
     show(arguments, result, lambda done: _erasure(done, "Erased:", "Trained on them, and now marked"))
     for place, cause in result["unfinished"].items():
         raise TenutoError(f"{place} is not done ({cause}): mend that, and run this command again")
-    return None
 
 
 def backup(arguments: Namespace) -> None:

@@ -16,7 +16,7 @@ MOVED = {"rows": "rows of the ledger", "files": "files", "runs": "MLflow runs", 
 def move(arguments: Namespace) -> None:
     from tenuto_services.care.moving import move
 
-    show(arguments, move(Workspace.open(arguments.workspace)), _moved)
+    show(arguments, move(Workspace.open(arguments.workspace), arguments.lost), _moved)
 
 
 def service(arguments: Namespace) -> None:
@@ -30,8 +30,10 @@ def service(arguments: Namespace) -> None:
     _ = workspace.settings, workspace.addresses  # a mistake in these is told at once, and an outage is waited out
     with suppress(KeyboardInterrupt):
         if name == "serving":
+            from tenuto_core.ledger import open_ledger
             from tenuto_services.supervisor import endpoints
 
+            open_ledger(workspace)  # no replica could start without it
             with endpoints(workspace, host, port):
                 show(arguments, shown, words)
                 wait()

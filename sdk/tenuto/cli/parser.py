@@ -174,7 +174,8 @@ def _add_care(commands: Any) -> None:
 
 
 def _add_cluster(commands: Any) -> None:
-    _add(commands, "move", "move the workspace's stores, with their history, to the servers in the environment")
+    move = _add(commands, "move", "move the workspace's stores, with their history, to the servers in the environment")
+    move.add_argument("--lost", action="append", default=[], choices=("storage", "mlflow"), help="use a new, empty one")
     service = _add(commands, "service", "run one service alone, with /healthz and /readyz")
     service.add_argument("name", choices=SERVICES)
     service.add_argument(

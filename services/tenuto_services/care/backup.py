@@ -13,12 +13,13 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from tenuto_core import versioning
-from tenuto_core.addresses import EMBEDDED, RECORDINGS, USES, Addresses
+from tenuto_core.addresses import RECORDINGS, USES, Addresses
 from tenuto_core.errors import InputError, TenutoError
 from tenuto_core.ledger import WAIT_SECONDS, open_ledger, turn
 from tenuto_core.ledger.releases import doubt_aliases
 from tenuto_core.outside import note_copy
 from tenuto_core.process import counted
+from tenuto_core.storage import copy_storage
 from tenuto_core.times import iso
 from tenuto_core.workspace import PRIVATE, Workspace
 from tenuto_features.corpus.erased import key_for
@@ -64,24 +65,26 @@ def back_up(workspace: Workspace, path: Path) -> dict[str, Any]:
 
 def _take_snapshot(workspace: Workspace, snapshot: Workspace) -> None:
     """Every file that a row names is written before that row, so it is there to be copied after the ledger."""
-    on_servers = [store for store in reversed(EMBEDDED) if getattr(workspace.addresses, store)]
+    on_servers = [store for store in ("ledger", "mlflow", "storage") if getattr(workspace.addresses, store)]
+    if on_servers:  # a job that is unfinished in the ledger's copy may have ended, and gone, by the time of the rest
+        copy_storage(workspace, snapshot, [RECORDINGS])
     try:
-        with turn(workspace, "release", "a release is under way: try again", WAIT_SECONDS), ExitStack() as later:
-            if "mlflow" not in on_servers and workspace.private("mlflow.db").exists():
-                with closing(_connect(workspace, "mlflow.db")) as registry:
-                    _copy(registry, snapshot.private("mlflow.db"))
-            if "ledger" not in on_servers:
-                ledger = later.enter_context(closing(_connect(workspace, "ledger.db")))
-                _begin_with_jobs(workspace, ledger, snapshot)
-                later.callback(_copy, ledger, snapshot.private("ledger.db"))
-            elif "storage" not in on_servers:
-                _link_jobs(workspace, snapshot)
-            copying = later.pop_all()
-        copying.close()  # with releases free again
+        with ExitStack() as stack:
+            ledger = None if "ledger" in on_servers else stack.enter_context(closing(_connect(workspace, "ledger.db")))
+            with turn(workspace, "release", "a release is under way: try again", WAIT_SECONDS):
+                if ledger:
+                    _begin_with_jobs(workspace, ledger, snapshot)
+                if workspace.private("mlflow.db").exists():
+                    with closing(_connect(workspace, "mlflow.db")) as registry:
+                        _copy(registry, snapshot.private("mlflow.db"))
+            if ledger:
+                _copy(ledger, snapshot.private("ledger.db"))
     except sqlite3.Error as error:
         raise TenutoError(f"the databases in {workspace.private('')} could not be copied: {error}") from None
     for store in on_servers:
         copy_store(store, workspace, snapshot)
+    if "ledger" in on_servers and "storage" not in on_servers:
+        copy_storage(workspace, snapshot, [RECORDINGS])
     if on_servers:
         doubt_aliases(ledger_copy := open_ledger(snapshot))
         ledger_copy.dispose()
@@ -92,12 +95,9 @@ def _begin_with_jobs(workspace: Workspace, ledger: sqlite3.Connection, snapshot:
     with closing(_connect(workspace, "ledger.db")) as writer:
         writer.execute("BEGIN IMMEDIATE")
         ledger.execute("BEGIN").execute("SELECT count(*) FROM sqlite_master").fetchall()
-        _link_jobs(workspace, snapshot)
-
-
-def _link_jobs(workspace: Workspace, snapshot: Workspace) -> None:
-    with suppress(FileNotFoundError, shutil.Error):  # those of a job that has just ended
-        shutil.copytree(workspace.private(RECORDINGS), snapshot.private(RECORDINGS), copy_function=os.link)
+        with suppress(FileNotFoundError, shutil.Error):  # those of a job that has just ended, or that are there already
+            jobs, links = workspace.private(RECORDINGS), snapshot.private(RECORDINGS)
+            shutil.copytree(jobs, links, copy_function=os.link, dirs_exist_ok=True)
 
 
 def _connect(workspace: Workspace, name: str) -> sqlite3.Connection:

@@ -10,22 +10,23 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError
 
 from tenuto_core import versioning
+from tenuto_core.addresses import TUNE
 from tenuto_core.errors import InputError, TenutoError, listed
 from tenuto_core.ledger import WAIT_SECONDS, is_embedded, open_ledger, scrub, turn
 from tenuto_core.outside import known_copies, write_copies
 from tenuto_core.process import progress
-from tenuto_core.storage import on_disk
+from tenuto_core.storage import on_disk, stored
 from tenuto_core.workspace import Workspace
 from tenuto_features.corpus.erased import ANY_SOURCE, Erased, add_to_list, key_for, list_of, read_list
 from tenuto_features.corpus.sources import TRAFFIC, read_sources
 from tenuto_services.care import files, rows
 from tenuto_services.care.traces import Json, Traces, find
 from tenuto_services.care.versions import Versions, clear_site_cache, opened
-from tenuto_services.scheduler.relay import relayed
 from tenuto_services.scheduler.triggers import LOCK
 from tenuto_training.registry import Registry
 
 BESIDE_BACKUP = ".erased"  # after a backup's name: the list of those erased since
+ERASE = "Erase a person"  # the message of its commit
 RETRAINING = "a retraining is running in this workspace: wait for it to end"
 DONE_HERE = "erased-here"  # the length of the list when this clone was last cleared of all on it
 PATIENCE_SECONDS = 3  # the scheduler takes these locks for a moment, to see whether they are free
@@ -57,6 +58,8 @@ def erase(
             _remove(traces, ledger, erasure, names)
         result["out_of_reach"] = traces.out_of_reach()
         _settle(traces, ledger, names)
+        if traces.interviews:  # what a killed sweep left. One that is running in another clone fails, and resumes
+            stored(workspace, TUNE).remove()
         if not was_behind:
             _note_done(workspace)
         mentions = [{"where": str(path), "what": "it mentions them"} for path in files.mentions(workspace, names)]
@@ -65,7 +68,8 @@ def erase(
 
 def erase_listed(workspace: Workspace) -> Json:
     """From this clone and what it has pushed, everyone who was erased in another."""
-    with turn(workspace, LOCK, RETRAINING, PATIENCE_SECONDS), relayed(workspace), _holding_corpus(workspace):
+    with standing_still(workspace):
+        _tell_backups(workspace)
         return erase_again(workspace, restored=False)
 
 
@@ -95,13 +99,7 @@ def has_more_to_erase(workspace: Workspace) -> bool:
 @contextmanager
 def standing_still(workspace: Workspace, sweeps: bool = True) -> Iterator[None]:
     """No command changes the corpus or registers a version meanwhile. Serving goes on."""
-    with turn(workspace, LOCK, RETRAINING, PATIENCE_SECONDS), _holding_corpus(workspace, sweeps):
-        yield
-
-
-@contextmanager
-def _holding_corpus(workspace: Workspace, sweeps: bool = True) -> Iterator[None]:
-    with ExitStack() as stack:
+    with turn(workspace, LOCK, RETRAINING, PATIENCE_SECONDS), ExitStack() as stack:
         for name in ("pipeline", *(path.stem for path in workspace.private("").glob("sweep-*.lock") if sweeps)):
             stack.enter_context(workspace.lock(name, versioning.BUSY, PATIENCE_SECONDS))
         yield
@@ -165,7 +163,7 @@ def _settle(traces: Traces, ledger: Engine, names: files.Names) -> None:
     files.trim_embeddings(workspace)
     clear_site_cache(workspace)
     if versioning.raw_data_lacks_files(workspace) or (traces.interviews and workspace.data("raw").exists()):
-        versioning.commit_raw_data(workspace, "Erase a person")
+        versioning.commit_raw_data(workspace, ERASE)
     files.clear_leavings(workspace)
     _rebuild(workspace, ledger)
     with ledger.connect() as connection:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tenuto_core.addresses import RETAINED, TUNE
+from tenuto_core.addresses import RETAINED
 from tenuto_core.prediction import MODELS
 from tenuto_core.storage import Stored, on_disk, stored
 from tenuto_core.workspace import Workspace
@@ -95,7 +95,6 @@ def clear_leavings(workspace: Workspace) -> None:
     """Logs may quote anything, and so may a killed command's scratch. A running service keeps writing to its log."""
     for folder in (*workspace.private("").glob("scratch-*"), workspace.private(BEFORE_MOVE)):
         delete(folder)
-    stored(workspace, TUNE).remove()
     for log in workspace.private("").glob("*.log"):
         log.write_bytes(b"")
 

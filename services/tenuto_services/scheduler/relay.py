@@ -10,7 +10,8 @@ from tenuto_core import versioning
 from tenuto_core.errors import TenutoError
 from tenuto_core.storage import stored
 from tenuto_core.workspace import Workspace
-from tenuto_features.corpus.erased import holds_erased
+from tenuto_features.corpus.erased import holds_erased, list_of, read_list
+from tenuto_services.care.erasure import ERASE, erase_again
 
 HISTORY = "retraining.gitbundle"
 REF = "refs/tenuto/retraining"
@@ -50,10 +51,19 @@ def _take_over(workspace: Workspace) -> None:
         with workspace.scratch("relay") as scratch:
             (scratch / HISTORY).write_bytes(history.read_bytes())
             versioning.git(workspace, "fetch", str(scratch / HISTORY), f"+HEAD:{REF}")
-        try:
-            versioning.git(workspace, "merge", "--ff-only", REF)
-        except TenutoError:
-            advice = f"run `git merge {REF}` and `dvc pull` in {workspace.root}"
-            raise TenutoError(f"this clone and the one that last retrained have both changed: {advice}") from None
+        _merge(workspace)
     if before != _head(workspace) or versioning.raw_data_lacks_files(workspace):
         versioning.dvc(workspace, "pull", "--remote", versioning.REMOTE, "data/raw.dvc")
+        if read_list(list_of(workspace)):  # that version may be from before an erasure
+            erase_again(workspace, restored=False)
+
+
+def _merge(workspace: Workspace) -> None:
+    """Each clone commits an erasure for itself. Those commits give way, since the erasure is then made again."""
+    ours = versioning.git(workspace, "log", "--no-merges", "--format=%s", f"{REF}..HEAD").splitlines()
+    how = ("--no-edit", "--strategy-option=theirs") if set(ours) <= {ERASE} else ("--ff-only",)
+    try:
+        versioning.git(workspace, *versioning.AUTHOR, "merge", *how, REF)
+    except TenutoError:
+        advice = f"run `git merge {REF}` and `dvc pull` in {workspace.root}"
+        raise TenutoError(f"this clone and the one that last retrained have both changed: {advice}") from None

@@ -9,7 +9,7 @@ from contextlib import suppress
 from sqlalchemy import Engine
 
 from tenuto_core import process
-from tenuto_core.errors import BusyError
+from tenuto_core.errors import BusyError, OutageError, TenutoError
 from tenuto_core.ledger import open_ledger, turn
 from tenuto_core.ledger.counts import beat
 from tenuto_core.ledger.retrainings import unfinished_run
@@ -19,17 +19,18 @@ from tenuto_services.scheduler.state import count_labels
 from tenuto_services.scheduler.triggers import LOCK, due
 
 POLL_SECONDS = 5
+ERASE_RETRY_SECONDS = 600
 LONGEST_WAIT = 3600  # seconds, after runs that died before they could record it
 
 
 def turns(workspace: Workspace) -> Iterator[None]:
     """With settings that cannot be read there is no heartbeat, which raises an alert."""
-    ledger, deaths, not_before = open_ledger(workspace), 0, 0.0
+    ledger, deaths, not_before, erase_from = open_ledger(workspace), 0, 0.0, 0.0
     while True:
         workspace = Workspace(workspace.root)  # with params.yaml as it is now
         has_work = _poll(workspace, ledger)
-        if workspace.addresses.storage and has_more_to_erase(workspace) and _is_free(workspace):
-            erase_listed(workspace)
+        if workspace.addresses.storage and time.monotonic() > erase_from and not _erase(workspace):
+            erase_from = time.monotonic() + ERASE_RETRY_SECONDS
         yield
         if has_work and time.monotonic() > not_before and _is_free(workspace):
             deaths = deaths + 1 if (yield from _run(workspace, ledger)) else 0
@@ -43,6 +44,19 @@ def _poll(workspace: Workspace, ledger: Engine) -> bool:
     _beat(ledger)
     with ledger.connect() as connection:
         return bool(unfinished_run(connection) or due(connection, workspace.settings, time.time()))
+
+
+def _erase(workspace: Workspace) -> bool:
+    """Whoever was erased in another clone. False if that failed, as it does while a remote or MLflow is down."""
+    try:
+        if has_more_to_erase(workspace) and _is_free(workspace):
+            erase_listed(workspace)
+    except OutageError:
+        raise
+    except TenutoError as error:
+        print(process.FAILURE + str(error), file=sys.stderr, flush=True)
+        return isinstance(error, BusyError)
+    return True
 
 
 def _is_free(workspace: Workspace) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tenuto_core.addresses import VARIABLES
-from tenuto_core.errors import NotReadyError, TenutoError
+from tenuto_core.errors import NotReadyError, RegistryDownError, TenutoError
 from tenuto_core.hashing import folder_hash
-from tenuto_core.ledger import ledger_id
+from tenuto_core.ledger.bonds import check_bond, is_shared, mark_for
 from tenuto_core.prediction import MODELS
 from tenuto_core.workspace import Workspace
 from tenuto_training.bundle import Bundle
@@ -26,7 +26,7 @@ CHAMPION = "champion"
 CHALLENGER = "challenger"
 ARTIFACT = "bundle"
 ERASED = "trained_on_erased"  # a version's tag
-OWNER = "tenuto.ledger"  # a model's tag, on a server that other workspaces may share
+OWNER = "tenuto.ledger"  # a model's tag, which holds its ledger's mark
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,12 @@ class Registry:
         if not self.store.file or self._catalog.is_half_made():
             self._catalog = ThroughClient(self.client)
         models = self._catalog.models(self._prefix)
-        self._tags = {} if self.store.file else {OWNER: ledger_id(workspace)}
         prefixes = {prefix for prefix, _, model in (name.rpartition("-") for name in models) if model in MODELS}
         if self.store.file and prefixes and self._prefix not in prefixes:  # versions would start again at 1
             raise TenutoError(f"`name` in params.yaml cannot change once models are registered: it was {min(prefixes)}")
-        for name in models.keys() & map(self._registered_name, MODELS):
-            if not models[name].tags.items() >= self._tags.items():  # its champion would be served as this one's
-                raise TenutoError(
-                    f"{name} in MLflow belongs to a workspace with another ledger: "
-                    f"give this one its own `name` in params.yaml, or check {VARIABLES['ledger']}"
-                )
+        if is_shared(workspace, "mlflow"):  # another's champion would be served as this one's
+            marks = [models[name].tags.get(OWNER) for name in models.keys() & map(self._registered_name, MODELS)]
+            check_bond(workspace, "mlflow", marks, RegistryDownError)
 
     @cached_property
     def client(self) -> "MlflowClient":
@@ -141,7 +137,8 @@ class Registry:
         """Of the bundle that this run holds, numbered above `after`."""
         title, source = self._registered_name(model), f"{self.client.get_run(run_id).info.artifact_uri}/{ARTIFACT}"
         if not self.client.search_registered_models(f"name = '{title}'"):
-            self.client.create_registered_model(title, self._tags)
+            self.client.create_registered_model(title, {OWNER: (mark := mark_for(self._workspace, "mlflow"))})
+            check_bond(self._workspace, "mlflow", [mark], RegistryDownError)
         while True:
             created = self.client.create_model_version(title, source, run_id, tags, description=card)
             if int(created.version) > after:

@@ -1,7 +1,5 @@
 """The first tables."""
 
-import uuid
-
 from alembic import op
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, String
 
@@ -217,12 +215,11 @@ def upgrade() -> None:
         Column("outcome", String, nullable=False, index=True),
         Column("steps", Document, nullable=False),
     )
-    notes = op.create_table(
+    op.create_table(
         "notes",
         Column("name", String, primary_key=True),
         Column("note", Document, nullable=False),
     )
-    op.bulk_insert(notes, [{"name": "identity", "note": {"id": uuid.uuid4().hex}}])
     op.create_table(
         "trained_on_erased",
         Column("model", String, primary_key=True),
