@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tenuto_core.errors import TenutoError
 from tenuto_core.settings import EncoderSettings
 from tenuto_features.text.backends import openvino_encoder, torch_encoder
 from tenuto_features.text.encoder import batches
@@ -36,6 +39,12 @@ def test_vectors_match_sentence_transformers(encoder, minilm):
 def test_no_vector_depends_on_its_batch_mates(encoder):
     texts = [" ".join(TEXTS[1].split()[:count]) for count in range(1, 12)] + TEXTS
     np.testing.assert_allclose(encoder.embed(texts), [encoder.embed([text])[0] for text in texts], atol=1e-5)
+
+
+def test_a_vector_that_is_not_numbers_is_an_error(encoder):
+    overflowing = replace(encoder, run=lambda made: [block * np.nan for block in encoder.run(made)])
+    with pytest.raises(TenutoError, match="no numbers"):
+        overflowing.embed(TEXTS)
 
 
 def test_cls_pooling_gives_the_first_tokens_vector():

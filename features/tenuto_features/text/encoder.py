@@ -8,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tenuto_core.arrays import FloatArray, IntArray
+from tenuto_core.errors import TenutoError
 
 Batch = tuple[IntArray, IntArray]  # token ids and their mask, both (B, L)
 WIDTH_STEP = 4  # tokens
@@ -38,6 +39,8 @@ class Encoder:
         sizes = np.array([len(ids) for ids in tokens], np.float32)
         np.add.at(sums, list(owners), vectors * sizes[:, None])
         sums /= (np.linalg.norm(sums, axis=1) if self.unit else np.bincount(owners, sizes))[:, None]
+        if not np.isfinite(sums).all():  # they would end as the lowest score, with an interval of no width
+            raise TenutoError("the encoder gives no numbers for some text: choose another encoder")
         return sums[[position[text] for text in texts]]
 
 
