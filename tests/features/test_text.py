@@ -47,6 +47,15 @@ def test_a_vector_that_is_not_numbers_is_an_error(encoder):
         overflowing.embed(TEXTS)
 
 
+def test_weights_stored_in_half_precision_run_in_full(minilm, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(minilm.name, revision=minilm.revision, device="cpu").bfloat16()
+    model.save(str(tmp_path), create_model_card=False)
+    source = resolve(EncoderSettings(name=str(tmp_path), revision="main", pooling="mean", languages=[]))
+    np.testing.assert_allclose(torch_encoder(source, "cpu").embed(TEXTS), model.float().encode(TEXTS), atol=1e-5)
+
+
 def test_cls_pooling_gives_the_first_tokens_vector():
     import torch
     from transformers import AutoModel, AutoTokenizer

@@ -108,7 +108,7 @@ def _original(source: EncoderSource, device: str) -> tuple[Pooled, Tokenizer]:
     if Path(source.name).is_dir() and folder_hash(Path(source.name)) != source.revision:
         raise TenutoError(f"the encoder in {source.name} has changed since training: put the original back")
     try:
-        model = SentenceTransformer(source.name, revision=source.revision, device=device)
+        model = SentenceTransformer(source.name, revision=source.revision, device=device).float()
     except (OSError, ValueError) as error:
         raise TenutoError(f"cannot load the encoder {source.name}: {' '.join(str(error).split())}") from None
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
