@@ -62,10 +62,13 @@ def train_epoch(
 
 
 def predict(network: nn.Module, interviews: Sequence[Tensor]) -> list[FloatArray]:
-    """Each interview's outputs without padding, (S, C). In full precision, so that batch-mates change nothing."""
+    """Each interview's outputs without padding, (S, C).
+
+    In full precision, which is not cuDNN's default, so that neither batch-mates nor the device change anything.
+    """
     network.eval()
     waiting, outputs = sorted(range(len(interviews)), key=lambda i: -len(interviews[i])), dict[int, FloatArray]()
-    with torch.inference_mode():
+    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         while waiting:
             size = max(1, PREDICTED_STEPS // len(interviews[waiting[0]]))
             batch, waiting = waiting[:size], waiting[size:]
