@@ -55,6 +55,8 @@ def stored(workspace: Workspace) -> Task:
 def timed(work: Callable[[], float | None]) -> tuple[float, float | None]:
     started = time.perf_counter()
     result = work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
     return time.perf_counter() - started, result
 
 
