@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -43,14 +43,14 @@ lint: $(INSTALLED)
 
 # Pins every dependency, for every platform. Existing pins stay where they still fit.
 lock:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.14 --extra dev --no-annotate \
 		--custom-compile-command 'make lock' --output-file constraints.txt pyproject.toml
 	echo 'whisperx==3.8.6' | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make lock' --output-file $(WHISPERX_PINS) -
 
 # The YAML files are copied in, as the templates of `tenuto init` and the named sweeps.
-$(INSTALLED): pyproject.toml constraints.txt dvc.yaml params.yaml $(wildcard training/sweeps/*.yaml)
-	@$(PYTHON) -c 'import sys; sys.exit("Tenuto needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+$(INSTALLED): .python-version pyproject.toml constraints.txt dvc.yaml params.yaml $(wildcard training/sweeps/*.yaml)
+	@command -v $(PYTHON) >/dev/null || { echo "Tenuto needs $(PYTHON): install it, or give its path as PYTHON"; exit 1; }
+	test -x $(BIN)/python$(shell cat .python-version) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

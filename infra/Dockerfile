@@ -1,5 +1,5 @@
 # From the checkout's root: docker build --file infra/Dockerfile --target tenuto --tag tenuto:0.1.0 .
-FROM python:3.11-slim-bookworm AS tenuto
+FROM python:3.14-slim-bookworm AS tenuto
 
 RUN apt-get update \
     && apt-get install -y --no-install-recommends curl git \
@@ -45,6 +45,7 @@ CMD ["tenuto", "--help"]
 FROM tenuto AS transcriber
 
 # WhisperX's environment goes in the user's cache, so that moves out from under the volume at /cache.
+# uv fetches the older Python that it needs, into the user's home.
 ENV XDG_CACHE_HOME=/home/tenuto/.cache
 RUN python -c 'from tenuto_features.speech import environment; environment.install()'
 CMD ["tenuto", "service", "transcriber", "--host", "0.0.0.0"]

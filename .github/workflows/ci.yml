@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v2
       - name: Make room for two copies of torch
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet

@@ -1,8 +1,6 @@
 """What the API answers, as types. The client and the OpenAPI document share them."""
 
-from typing import Literal, NotRequired
-
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+from typing import Literal, NotRequired, TypedDict
 
 
 class ModelVersion(TypedDict):

@@ -24,6 +24,7 @@ DRIVER = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
 }
 PRIVATE_CLUSTER = {
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # whatever asks for no GPU, as a shadow does, sees none
     "RAY_AUTH_MODE": "token",  # one port for each Serve replica listens on every interface
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps the other ports on loopback
     "RAY_SERVE_LOG_TO_STDERR": "0",

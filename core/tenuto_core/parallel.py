@@ -5,20 +5,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from tenuto_core.cluster import ray_for
 from tenuto_core.errors import TenutoError
 from tenuto_core.hashing import code_hash, require_code
 from tenuto_core.workspace import Workspace
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 MAX_THREADS = 4  # each may hold a whole file of frames
 
 
-def on_threads(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def on_threads[Job, Result](function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """For work that is mostly outside Python, such as parsing and unpacking."""
     threads = min(MAX_THREADS, os.cpu_count() or 1)
     with ThreadPoolExecutor(threads) as pool:
@@ -56,7 +54,9 @@ def _call(code: str, function: Any, job: Any) -> Any:
         return error
 
 
-def _in_order(submit: Callable[[Job], Future[Result]], jobs: Iterable[Job], ahead: int) -> Iterator[Result]:
+def _in_order[Job, Result](
+    submit: Callable[[Job], Future[Result]], jobs: Iterable[Job], ahead: int
+) -> Iterator[Result]:
     waiting: deque[Future[Result]] = deque()
     for job in jobs:
         waiting.append(submit(job))

@@ -8,11 +8,9 @@ import sysconfig
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
 
 import psutil
 
-T = TypeVar("T")
 PRIVATE_BY_DEFAULT = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -52,7 +50,7 @@ def progress(message: str) -> None:
     print(PROGRESS + message, file=sys.stderr, flush=True)
 
 
-def counted(results: Iterable[T], total: int, doing: str) -> Iterator[T]:
+def counted[T](results: Iterable[T], total: int, doing: str) -> Iterator[T]:
     """Pass these on, and say now and then how far they have come."""
     said = time.monotonic()
     for done, result in enumerate(results, 1):
@@ -104,7 +102,7 @@ def owning_children() -> Iterator[None]:
             psutil.wait_procs(children, timeout=5)
 
 
-def _handle_stop_signals(handler: "signal._HANDLER") -> None:
+def _handle_stop_signals(handler: signal._HANDLER) -> None:
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
             signal.signal(number, handler)

@@ -22,7 +22,7 @@ class Reference:
     signals: dict[str, list[float]]  # each sorted alone, so that no row is a person
 
     @classmethod
-    def of(cls, interviews: Sequence[Signals], abstained: Sequence[bool], people: int) -> "Reference":
+    def of(cls, interviews: Sequence[Signals], abstained: Sequence[bool], people: int) -> Reference:
         """From interviews that the model did not train on, or every new one will look shifted."""
         signals = {}
         for name in sorted({name for each in interviews for name in each}):

@@ -19,7 +19,7 @@ class Scale:
     cutoff: int  # a score of this or more is positive
 
     @classmethod
-    def parse(cls, text: str) -> "Scale":
+    def parse(cls, text: str) -> Scale:
         """From `phq8`, `phq9` or `LOW:HIGH:CUTOFF`."""
         if phq := re.fullmatch(r"phq-?([89])", text.strip().lower()):
             return cls(f"phq{phq[1]}", 0, 3 * int(phq[1]), 10)

@@ -5,7 +5,7 @@ import itertools
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import (
@@ -29,9 +29,7 @@ from ruamel.yaml.error import YAMLError
 from tenuto_core.errors import TenutoError
 from tenuto_core.scale import Scale
 
-T = TypeVar("T")
-S = TypeVar("S", bound="Section")
-Choices = Annotated[list[T], Field(min_length=1), AfterValidator(lambda values: list(dict.fromkeys(values)))]
+type Choices[T] = Annotated[list[T], Field(min_length=1), AfterValidator(lambda values: list(dict.fromkeys(values)))]
 Language = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 Folds = Annotated[int, Field(ge=3, le=10)]
 
@@ -228,7 +226,7 @@ def read_yaml(content: bytes | str, origin: object) -> Any:
         raise TenutoError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def checked(kind: type[S], given: Any, origin: object) -> S:
+def checked[S: Section](kind: type[S], given: Any, origin: object) -> S:
     """These settings, typed, or an error that names their origin and the first key at fault."""
     try:
         return kind.model_validate(given)

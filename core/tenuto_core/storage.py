@@ -33,7 +33,7 @@ class Stored:
     path: str
     files: Any  # an fsspec file system
 
-    def __truediv__(self, name: str) -> "Stored":
+    def __truediv__(self, name: str) -> Stored:
         return replace(self, path=f"{self.path}/{name}".rstrip("/"))
 
     def __str__(self) -> str:
@@ -87,7 +87,7 @@ class Stored:
             finally:
                 Path(new.name).unlink(missing_ok=True)
 
-    def move_to(self, other: "Stored") -> None:
+    def move_to(self, other: Stored) -> None:
         Path(other.path).parent.mkdir(exist_ok=True)
         with suppress(FileNotFoundError):  # another process was first
             Path(self.path).rename(other.path)

@@ -22,7 +22,7 @@ class Workspace:
     given: Addresses | None = None  # instead of the environment's
 
     @classmethod
-    def open(cls, folder: str | Path) -> "Workspace":
+    def open(cls, folder: str | Path) -> Workspace:
         workspace = cls(Path(folder).expanduser().resolve())
         if not workspace.exists():
             raise TenutoError(f"{workspace.root} is not a workspace: make one with `tenuto init DIR`, or pass `-C DIR`")
@@ -30,7 +30,7 @@ class Workspace:
         return workspace
 
     @classmethod
-    def of_settings(cls, folder: str | Path) -> "Workspace":
+    def of_settings(cls, folder: str | Path) -> Workspace:
         """For a service. Where every store is on a server, it needs nothing in the folder but params.yaml."""
         workspace = cls(Path(folder).expanduser().resolve())
         if workspace.exists() or not (workspace.root / "params.yaml").exists():

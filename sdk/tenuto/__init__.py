@@ -54,7 +54,7 @@ def read_interview(
     diarize: bool = False,
     from_audio: bool = False,
     workspace: str | Path = ".",
-) -> "Interview":
+) -> Interview:
     """One interview, from a transcript, a table of acoustics, a recording, or a DAIC `ID_P` folder or archive.
 
     With `tracks`, its gaze, formants and cepstra are read too, where it has them. A recording is transcribed with the
@@ -90,14 +90,14 @@ def read_interview(
     return first
 
 
-def voice_frames(path: str | Path) -> "pd.DataFrame":
+def voice_frames(path: str | Path) -> pd.DataFrame:
     """Tenuto's voice measures of a whole sound file, whoever speaks: 100 rows a second, indexed by `time`."""
     from tenuto.speech import voice_frames
 
     return voice_frames(Path(path).expanduser())
 
 
-def biomarkers(array: Any, families: Sequence[str] | str | None = None, bins: int = 10) -> "pd.Series[float]":
+def biomarkers(array: Any, families: Sequence[str] | str | None = None, bins: int = 10) -> pd.Series[float]:
     """From an array or DataFrame of utterances by channels, or an interview's `acoustics`: `FAMILY.CHANNEL…`.
 
     By default, every family that the channels allow. `tenuto.transformers.Biomarkers` does the same for scikit-learn.
@@ -107,7 +107,7 @@ def biomarkers(array: Any, families: Sequence[str] | str | None = None, bins: in
     return series(array, families, bins)
 
 
-def load(model: str, alias: str = "champion", workspace: str | Path = ".") -> "Model":
+def load(model: str, alias: str = "champion", workspace: str | Path = ".") -> Model:
     """The version of `severity` or `risk` that holds an alias, ready to predict with no server."""
     from tenuto.model import Model
     from tenuto_core.workspace import Workspace

@@ -98,7 +98,7 @@ class Client:
         whose = {"prediction_id": prediction_id, "person": person, "measured_at": measured_at}
         self._send("POST", "/v1/labels", {"score": score, "label": label, **whose})
 
-    def live(self, **about: Unpack[About]) -> "Live":
+    def live(self, **about: Unpack[About]) -> Live:
         started = self._send("POST", "/v1/live", _fields(about))
         return Live(self, started["id"], started["models"])
 

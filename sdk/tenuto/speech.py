@@ -61,7 +61,7 @@ def transcripts(
     return each_of(path, reading, transcribe)
 
 
-def voice_frames(path: Path) -> "pd.DataFrame":
+def voice_frames(path: Path) -> pd.DataFrame:
     import numpy as np
     import pandas as pd
 

@@ -32,7 +32,7 @@ def check_bins(bins: int) -> int:
     return int(bins)
 
 
-def series(given: Any, families: Sequence[str] | str | None, bins: int) -> "pd.Series[float]":
+def series(given: Any, families: Sequence[str] | str | None, bins: int) -> pd.Series[float]:
     voice = as_acoustics(given)
     if families is None:
         has_gaze = any(channel.lower().startswith("gaze") for channel in voice.channels)

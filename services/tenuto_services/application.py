@@ -45,7 +45,7 @@ def build(args: Mapping[str, Any]) -> Any:
     return application(partial(_open, params), settings.serving, further_routes(), CPUS, args.get("gpus"))
 
 
-def further_routes() -> "list[Routes]":
+def further_routes() -> list[Routes]:
     from tenuto_services.console import console_routes
     from tenuto_services.metrics import metrics_routes
 

@@ -89,7 +89,7 @@ def addresses_if_up(workspace: Workspace) -> Addresses | None:
     try:
         state = json.loads(workspace.private(STATE).read_bytes())
         alive = abs(psutil.Process(state["pid"]).create_time() - state["since"]) < 2
-    except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+    except FileNotFoundError, ValueError, psutil.NoSuchProcess:
         return None
     return Addresses(**state["addresses"]) if alive else None
 

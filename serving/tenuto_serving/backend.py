@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection, Engine
 from starlette.concurrency import run_in_threadpool
@@ -25,7 +25,6 @@ from tenuto_serving.endpoint import Endpoint, Pin
 from tenuto_serving.problems import LEDGER_FAULTS, NO_LEDGER, RETRY_SOON
 from tenuto_serving.shadowing import Shadow, Shadowing
 
-T = TypeVar("T")
 LOOKUP_SECONDS = 3
 Result = tuple[int, Prediction] | str  # a version and its prediction, or why the model gave none
 
@@ -80,7 +79,7 @@ class Backend:
     def retained(self, name: str) -> Stored:
         return stored(self.workspace, RETAINED) / name
 
-    async def look_up(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def look_up[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """A quick read, which each request begins with. A server that hangs is refused as soon as one that is down."""
         if is_embedded(self.ledger):
             return await run_in_threadpool(function, self.ledger, *arguments)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
@@ -21,7 +21,6 @@ from tenuto_features.corpus.recording import VOICE, assemble
 from tenuto_features.formats.files import File
 from tenuto_serving.bodies import Body, InterviewBody
 
-B = TypeVar("B", bound=Body)
 MAX_READERS = 2  # uploads parsed at once, since frames take memory
 FILES = {"severity": ("transcript",), "risk": ("acoustics", "transcript")}  # the first is needed
 NOT_TEXT = ("attributes", "diarize", "monitored", "retain", "single_speaker", "trajectory")  # given as JSON
@@ -70,7 +69,7 @@ def form_file(field: str, given: UploadFile | str) -> File:
     return File.lent(f"{field}/{PureWindowsPath(given.filename or 'file').name[-100:]}", given.file)
 
 
-def form_body(kind: type[B], form: FormData, files: Sequence[str], repeatable: str = "") -> B:
+def form_body[B: Body](kind: type[B], form: FormData, files: Sequence[str], repeatable: str = "") -> B:
     """The fields that are not `files`, of which the first is needed."""
     if twice := [name for name in form if name not in ("interviewers", repeatable) and len(form.getlist(name)) > 1]:
         raise InputError(f"{twice[0][:40]}: it is given twice")
@@ -83,7 +82,7 @@ def form_body(kind: type[B], form: FormData, files: Sequence[str], repeatable: s
     return validated(kind, fields | {"interviewers": list(filter(None, form.getlist("interviewers")))})
 
 
-def validated(kind: type[B], fields: Mapping[str, Any]) -> B:
+def validated[B: Body](kind: type[B], fields: Mapping[str, Any]) -> B:
     """Its faults are told as those of a JSON body are."""
     try:
         return kind.model_validate(fields)

@@ -68,7 +68,7 @@ def check_quiet_at_home_and_alarmed_elsewhere(api, at, real_data):
     assert drift_after(tested)["state"] == "quiet"
     patients = read_interviews(real_data / "primock57" / "transcripts", Reading("patient"))
     lengths = [sum(len(turn.text.split()) for turn in interview.turns) for interview in tested]
-    signals = {alarm["signal"] for alarm in drift_after(map(cut, patients, lengths))["alarms"]}
+    signals = {alarm["signal"] for alarm in drift_after(map(cut, patients, lengths, strict=False))["alarms"]}
     assert "embedding" in signals and "words" not in signals
 
 

@@ -43,14 +43,14 @@ class Bundle:
             (folder / name).write_bytes(content)
 
     @classmethod
-    def load(cls, folder: "Path | Stored") -> "Bundle":
+    def load(cls, folder: Path | Stored) -> Bundle:
         with suppress(OSError, ValueError, TypeError, LookupError):  # first, since a newer one may have other files
             if json.loads((folder / MANIFEST).read_bytes())["format"] > FORMAT:
                 raise TenutoError("the model was trained by a newer Tenuto: upgrade")
         try:
             files = {name: (folder / name).read_bytes() for name in (MANIFEST, WEIGHTS)}
             intact = json.loads((folder / CHECKSUMS).read_bytes()) == _checksums(files)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             intact = False
         if not intact:
             raise TenutoError("the model's files are missing or fail their checksums: restore them, or train again")

@@ -46,5 +46,5 @@ class Recalibration:
     def chance(self, probability: float) -> float:
         return float(self(np.array([1 - probability, probability]))[1])
 
-    def after(self, earlier: "Recalibration") -> "Recalibration":
+    def after(self, earlier: Recalibration) -> Recalibration:
         return Recalibration(self.slope * earlier.slope, self.slope * earlier.offset + self.offset)

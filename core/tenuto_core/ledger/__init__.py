@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from sqlalchemy import Engine, inspect, text
 
@@ -17,7 +16,6 @@ from tenuto_core.ledger import postgresql, sqlite
 from tenuto_core.ledger.notes import IDENTITY, read_note, write_note
 from tenuto_core.workspace import Workspace
 
-T = TypeVar("T")
 BATCH = 2_000  # rows to a statement or a transaction, so that serving never waits long
 REVISION = "0001"  # the newest migration; knowing it saves importing Alembic in every command
 WAIT_SECONDS = 30  # for another writer
@@ -48,7 +46,7 @@ def turn(workspace: Workspace, name: str, busy: str, wait: float = 0) -> Abstrac
     return workspace.lock(name, busy, wait)
 
 
-def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 

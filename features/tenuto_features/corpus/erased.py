@@ -28,7 +28,7 @@ class Erased:
     marks: set[str]
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Erased":
+    def read(cls, workspace: Workspace) -> Erased:
         entries = read_list(list_of(workspace))
         return cls(key_for(workspace) if entries else b"", {mark for _, mark in entries})
 

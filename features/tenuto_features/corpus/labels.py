@@ -27,7 +27,7 @@ class Labels:
     def has_outcome(self) -> bool:
         return self.score is not None or self.label is not None
 
-    def over(self, stored: "Labels") -> "Labels":
+    def over(self, stored: Labels) -> Labels:
         """With what is stored, where these say nothing."""
         outcome = self if self.has_outcome else stored
         attributes = stored.attributes | self.attributes

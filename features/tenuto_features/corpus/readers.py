@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tenuto_core.errors import InputError
 from tenuto_core.interview import Interview
@@ -12,8 +12,6 @@ from tenuto_features.corpus.reading import Reading
 from tenuto_features.corpus.recording import Recording
 from tenuto_features.corpus.sources import Corpus
 from tenuto_features.speech.transcriber import Transcriber, WorkerDiedError
-
-T = TypeVar("T")
 
 
 def open_corpus(path: Path, reading: Reading, labelled: bool = True) -> Corpus:
@@ -39,7 +37,7 @@ def read_interviews(
     return each_of(path, reading, lambda recording: recording.heard(transcriber), only_one)
 
 
-def each_of(
+def each_of[T](
     path: Path, reading: Reading, finish: Callable[[Recording], T], only_one: bool = False
 ) -> Iterator[T | InputError]:
     """Files are read ahead, on threads. Audio is finished on the caller's, where Ctrl-C can stop WhisperX."""
@@ -62,7 +60,7 @@ def each_of(
     )
 
 
-def _or_error(name: str, step: Callable[[Any], T], given: object) -> T | InputError:
+def _or_error[T](name: str, step: Callable[[Any], T], given: object) -> T | InputError:
     try:
         return step(given)
     except (InputError, WorkerDiedError) as error:

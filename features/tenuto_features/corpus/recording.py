@@ -61,7 +61,7 @@ class Recording:
                 raise
             return replace(interview, warnings=(f"unusable_audio: {error}",))
 
-    def over(self, stored: "Recording") -> "Recording":
+    def over(self, stored: Recording) -> Recording:
         """With the words or the measures of the stored version, where this one brings none."""
         words = self if self.interview.utterances else stored
         voice = self if VOICE in self.frames or self.interview.acoustics else stored

@@ -23,7 +23,7 @@ class Source:
     extractor: str | None = None
     licence: str | None = None
 
-    def over(self, other: "Source") -> "Source":
+    def over(self, other: Source) -> Source:
         return Source(**asdict(other) | {key: value for key, value in asdict(self).items() if value})
 
 

@@ -67,7 +67,7 @@ def mixed(tracks: Sequence[Samples]) -> Samples:
 
 
 @contextmanager
-def _opened(file: File) -> Iterator["AudioStream"]:
+def _opened(file: File) -> Iterator[AudioStream]:
     import av
 
     is_open = False
@@ -80,14 +80,14 @@ def _opened(file: File) -> Iterator["AudioStream"]:
                     raise InputError(f"{file.name} has no sound track that can be read")
                 _check_length(file, _stated_seconds(stream := container.streams.audio[0]))
                 yield stream
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         cause = "is damaged" if is_open else "is not audio, or is cut short"
         raise InputError(f"{file.name} {cause}: give a whole WAV, FLAC, MP3, M4A or MP4 file") from None
     except OSError as error:
         raise InputError(f"{file.name}: {error.strerror}") from None
 
 
-def _frames(stream: "AudioStream") -> Iterator["AudioFrame | None"]:
+def _frames(stream: AudioStream) -> Iterator[AudioFrame | None]:
     """Ending in None, which flushes a resampler."""
     import av
 
@@ -101,18 +101,18 @@ def _frames(stream: "AudioStream") -> Iterator["AudioFrame | None"]:
     yield None
 
 
-def _channels(stream: "AudioStream") -> int:
+def _channels(stream: AudioStream) -> int:
     return 2 if stream.cctx.layout.nb_channels == 2 else 1
 
 
-def _stated_seconds(stream: "AudioStream") -> float:
+def _stated_seconds(stream: AudioStream) -> float:
     """0 where the file does not say. FFmpeg guesses at an MP3 with no length header, and such a one starts at 0."""
     if stream.container.format.name == "mp3" and not stream.start_time:
         return 0
     return _lead(stream) + float((stream.duration or 0) * (stream.time_base or 0))
 
 
-def _lead(stream: "AudioStream") -> float:
+def _lead(stream: AudioStream) -> float:
     """Seconds from a video's start to its sound's. A transcript's times count from the first."""
     starts = [
         float((each.start_time or 0) * (each.time_base or 0)) for each in (stream, *stream.container.streams.video)

@@ -32,7 +32,7 @@ def utterances_of(table: Table) -> list[Utterance]:
     if (times[1] - times[0]).sum() > slowest and not any(":" in cell for cell in table.texts(table.find(*END))):
         times /= 1000
     starts, ends = ([time if math.isfinite(time) else None for time in column] for column in times.tolist())
-    return list(map(Utterance, texts, _speakers(table), starts, ends))
+    return list(map(Utterance, texts, _speakers(table), starts, ends, strict=False))
 
 
 def acoustics_of(table: Table) -> Acoustics:

@@ -34,6 +34,6 @@ def date(text: str, order: Order | None) -> datetime:
         one.utcoffset()  # which may be out of range
         if one == other and not re.fullmatch(r"\d{1,7}([.,]\d*)?", text):  # a spreadsheet's count of days
             return one
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise ValueError(f"is {text[:40]!r}, which is no date: write it like 2026-01-31")

@@ -35,15 +35,15 @@ class File:
     open: Callable[[], AbstractContextManager[BinaryIO]]
 
     @classmethod
-    def at(cls, path: Path) -> "File":
+    def at(cls, path: Path) -> File:
         return cls(str(path), lambda: path.open("rb"))
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> "File":
+    def of(cls, name: str, data: bytes) -> File:
         return cls(name, lambda: io.BytesIO(data))
 
     @classmethod
-    def lent(cls, name: str, stream: BinaryIO) -> "File":
+    def lent(cls, name: str, stream: BinaryIO) -> File:
         """Its owner closes the stream."""
         return cls(name, lambda: nullcontext(stream))
 
@@ -87,7 +87,7 @@ class File:
                     text.detach()
         except OSError as error:
             raise InputError(f"{self.name}: {error.strerror}") from None
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(f"{self.name} is not text that can be read: save it as plain text in UTF-8") from None
 
 

@@ -57,7 +57,7 @@ class Table:
                 raise self.error(row, f"`{key}` {fault}") from None
         return numbers
 
-    def by_id(self) -> dict[str, "Table"]:
+    def by_id(self) -> dict[str, Table]:
         groups: dict[str, Table] = {}
         for row, name in enumerate(self.texts("id")):
             if not name:
@@ -68,7 +68,7 @@ class Table:
             groups[name].lines.append(self.lines[row])
         return groups
 
-    def only(self, row: int) -> "Table":
+    def only(self, row: int) -> Table:
         return replace(self, rows=[self.rows[row]], lines=[self.lines[row]])
 
     def error(self, row: int, cause: str) -> InputError:

@@ -18,7 +18,7 @@ class EncoderSource:
     pooling: str
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "EncoderSource":
+    def from_json(cls, stored: Mapping[str, Any]) -> EncoderSource:
         return cls(**{**stored, "languages": tuple(stored["languages"])})
 
     @property

@@ -205,7 +205,7 @@ def demo(arguments: Namespace) -> None:
         wait()
 
 
-def reading_of(arguments: Namespace, **wanted: Any) -> "Reading":
+def reading_of(arguments: Namespace, **wanted: Any) -> Reading:
     from tenuto_features.corpus.reading import Reading
     from tenuto_features.formats.files import File
 

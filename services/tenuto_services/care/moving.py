@@ -32,7 +32,8 @@ def move(workspace: Workspace, lost: Sequence[str] = ()) -> dict[str, Any]:
     if not any(getattr(wanted, store) for store in EMBEDDED):
         raise TenutoError("there is nowhere to move to: set {ledger}, {storage} or {mlflow}".format_map(VARIABLES))
     waiting = [store for store in EMBEDDED if getattr(wanted, store) and has_embedded(private, store)]
-    source = Workspace(workspace.root, replace(wanted, **dict.fromkeys(waiting)).settle(private))
+    embedded: dict[str, Any] = dict.fromkeys(waiting)
+    source = Workspace(workspace.root, replace(wanted, **embedded).settle(private))
     if any(runs_here(workspace, service) for service in ("serving", *MODULES)):
         raise TenutoError(STOP)
     moved = dict[str, int]()

@@ -42,7 +42,7 @@ class Stored:
         return self.person or self.id
 
     @classmethod
-    def parse(cls, content: bytes) -> "Stored | None":
+    def parse(cls, content: bytes) -> Stored | None:
         with suppress(ValueError, KeyError, TypeError):
             record = json.loads(content)
             return cls(record["source"], record["interview"]["id"], record["labels"]["person"])

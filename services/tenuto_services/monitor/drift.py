@@ -28,7 +28,7 @@ class Seen:
     abstained: bool
     signals: dict[str, float]
 
-    def repeats(self, earlier: Sequence["Seen"]) -> bool:
+    def repeats(self, earlier: Sequence[Seen]) -> bool:
         """Whether it is one person's interview, sent again."""
         return bool(self.who and self.signals) and any(e.who == self.who and e.signals == self.signals for e in earlier)
 

@@ -74,7 +74,7 @@ class Alarms:
     each: list[Alarm]
 
     @classmethod
-    def standing(cls, connection: Connection, model: str) -> "Alarms":
+    def standing(cls, connection: Connection, model: str) -> Alarms:
         """Those of the champion that nobody has acknowledged."""
         health, champion = live_health(connection).get(model), champion_of(connection, model)
         raised = health.alarms if health and health.version == champion else []
@@ -84,10 +84,10 @@ class Alarms:
     def began(self) -> float:
         return min((alarm.began for alarm in self.each), default=0)
 
-    def only(self, kind: Kind) -> "Alarms":
+    def only(self, kind: Kind) -> Alarms:
         return Alarms(self.version, [alarm for alarm in self.each if alarm.kind == kind])
 
-    def unanswered(self, memory: Memory) -> "Alarms":
+    def unanswered(self, memory: Memory) -> Alarms:
         return Alarms(self.version, [a for a in self.each if a.began > memory.answered.get(self._name(a), 0)])
 
     def answers(self, now: float) -> dict[str, float]:

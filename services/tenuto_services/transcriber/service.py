@@ -68,7 +68,7 @@ def work_on(jobs: Jobs, job: Job, transcriber: Transcriber) -> None:
     except UnavailableError as error:
         jobs.move(job, QUEUED, attempts=job.attempts, outcome={"waiting": str(error)})
         time.sleep(RETRY_SECONDS)
-    except (KeyboardInterrupt, OutageError):
+    except KeyboardInterrupt, OutageError:
         with suppress(OutageError):
             jobs.move(job, QUEUED, attempts=job.attempts)
         raise

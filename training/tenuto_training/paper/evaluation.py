@@ -45,7 +45,7 @@ class Evaluation:
         figures = {"mae": self.error(outputs), "rmse": self.error(outputs, 2)}
         if self.recipe.loss in PROBABILISTIC:
             figures["nll"] = self._nll(outputs)
-        figures |= {name: each[name].mean() for name in ("crps", "coverage_90")}
+        figures |= {name: float(each[name].mean()) for name in ("crps", "coverage_90")}
         return {name: float(value) for name, value in figures.items()}
 
     def probabilities(self, outputs: Outputs, deviation: float) -> FloatArray:

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tenuto_core.addresses import VARIABLES
 from tenuto_core.errors import NotReadyError, RegistryDownError, TenutoError
 from tenuto_core.hashing import folder_hash
 from tenuto_core.ledger.bonds import check_bond, is_shared, mark_for
@@ -57,7 +56,7 @@ class Registry:
             check_bond(workspace, "mlflow", marks, RegistryDownError)
 
     @cached_property
-    def client(self) -> "MlflowClient":
+    def client(self) -> MlflowClient:
         with self._workspace.lock("registry", "MLflow's store is being set up: try again", wait=120):
             client = self.store.connect()
             client.search_registered_models(max_results=1)  # makes the tables

@@ -38,7 +38,7 @@ class Numbered:
 
 @dataclass(frozen=True)
 class ThroughClient:
-    client: "MlflowClient"
+    client: MlflowClient
 
     def models(self, prefix: str) -> dict[str, Registered]:
         """By name. It may give others than those with this prefix."""

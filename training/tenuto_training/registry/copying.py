@@ -45,7 +45,7 @@ def _copy_runs(source: Runs, target: Runs) -> dict[str, str]:
     return ids
 
 
-def _fill(source: Runs, run: "Run", target: Runs, new: str) -> None:
+def _fill(source: Runs, run: Run, target: Runs, new: str) -> None:
     from mlflow.entities import Metric
 
     old = run.info.run_id
@@ -74,7 +74,7 @@ def _copy_versions(source: Registry, target: Registry, model: str, ids: dict[str
     return len(versions)
 
 
-def _all(runs: Runs) -> Iterator["Run"]:
+def _all(runs: Runs) -> Iterator[Run]:
     from mlflow.entities import ViewType
 
     if experiment := runs.client.get_experiment_by_name(runs.title):

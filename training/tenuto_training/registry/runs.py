@@ -26,7 +26,7 @@ class Run:
 class Runs:
     """Those of one model's experiment."""
 
-    client: "MlflowClient"
+    client: MlflowClient
     title: str
     artifacts: str | None
 

@@ -58,7 +58,7 @@ class Store:
         parts = urlsplit(self.uri)
         return None if self.artifacts else parts._replace(netloc=parts.netloc.rpartition("@")[-1]).geturl().rstrip("/")
 
-    def connect(self) -> "MlflowClient":
+    def connect(self) -> MlflowClient:
         """Its faults are `RegistryDownError`s."""
         process.prepare()
         for name, value in PATIENCE.items() if not self.file else ():
@@ -110,7 +110,7 @@ def _is_a_fault(error: Exception) -> bool:
 
 @dataclass(frozen=True)
 class _Guarded:
-    client: "MlflowClient"
+    client: MlflowClient
     store: Store
 
     def __getattr__(self, name: str) -> Any:

@@ -30,7 +30,7 @@ class Estimate:
     confidence: float = CONFIDENCE
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Estimate":
+    def of(cls, evidence: Evidence) -> Estimate:
         """With the same bound."""
         mean, people = evidence.model - evidence.constant, evidence.people
         return cls(people, mean, (-evidence.gain_at_least - mean) * people**0.5 / stdtrit(people - 1, CONFIDENCE))

@@ -82,7 +82,7 @@ class Risk:
         return np.array([prevalence, prevalence > 0.5])
 
     def by_length(self, known: FloatArray, targets: IntArray, people: Sequence[str], scored: FloatArray) -> FloatArray:
-        centre, spread = known.mean(), max(known.std(), 1e-3)
+        centre, spread = known.mean(), max(float(known.std()), 1e-3)
         fitted = LogisticRegression().fit((known - centre) / spread, targets)
         probabilities = fitted.predict_proba((scored - centre) / spread)[:, 1]
         return np.column_stack([probabilities, probabilities > 0.5])

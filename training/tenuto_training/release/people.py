@@ -47,7 +47,7 @@ class People:
     left_out: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def read(cls, workspace: Workspace, model: str, task: Task) -> "People":
+    def read(cls, workspace: Workspace, model: str, task: Task) -> People:
         require_raw_data_checked_out(workspace)
         return cls(workspace, model, task, *read_corpus(workspace))
 

@@ -27,7 +27,7 @@ STYLE: Any = {
 }
 
 
-def image(draw: Callable[P, Figure]) -> Callable[P, str]:
+def image[**P](draw: Callable[P, Figure]) -> Callable[P, str]:
     """Make a function that draws give a data URL."""
 
     @wraps(draw)

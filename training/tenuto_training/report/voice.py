@@ -40,7 +40,7 @@ def voice_section(cohort: Cohort, sweeps: dict[str, Json]) -> dict[str, Any]:
 
 def measure(each: Each) -> dict[str, float]:
     positive, flagged = each["label"] > 0, each["flag"] > 0
-    figures = {
+    figures: dict[str, Any] = {
         name: np.mean((each[key] - positive) ** 2)
         for name, key in (("brier", "probability"), ("constant_brier", "constant"))
     }

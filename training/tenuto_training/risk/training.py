@@ -35,7 +35,7 @@ class Task:
     people: np.ndarray
     folds: int
 
-    def only(self, rows: np.ndarray) -> "Task":
+    def only(self, rows: np.ndarray) -> Task:
         tables = {extra: table[rows] for extra, table in self.tables.items()}
         return Task(tables, self.channels, self.labels[rows], self.people[rows], self.folds)
 
@@ -154,7 +154,7 @@ def _reference(task: Task, final: Selected, lengths: IntArray, min_confidence: f
     table, signals = task.tables[final.params["besides_entropy"]], list[dict[str, float]]()
     for theirs in (folds == fold for fold in np.unique(folds)):
         classifier = _calibrated(_fit(task.only(~theirs), final.params), *final.line)
-        signals += map(classifier.drift_signals, table[theirs], lengths[theirs].tolist())
+        signals += map(classifier.drift_signals, table[theirs], lengths[theirs].tolist(), strict=False)
     unanswered = [each.get("uncertainty", 1) > 1 - (min_confidence or 0.5) for each in signals]
     return Reference.of(signals, unanswered, len(set(task.people)))
 

@@ -33,7 +33,7 @@ class Speech:
     said: np.ndarray  # which of all the participant's utterances these are
 
     @classmethod
-    def of(cls, texts: Sequence[str], embeddings: FloatArray) -> "Speech":
+    def of(cls, texts: Sequence[str], embeddings: FloatArray) -> Speech:
         """From all of the participant's utterances, at least one of which says something."""
         talk = Talk(texts)
         return talk.speech(unit(embeddings[np.flatnonzero(talk.words)]))

@@ -130,7 +130,7 @@ def _out_of_fold_steps(outcome: Outcome, regressed: list[FloatArray], speeches: 
     """One setting's seeds, averaged, beside the regressors."""
     outputs = np.mean([trial["held_out"] for trial in outcome.trials], axis=0)
     each = np.split(outputs, np.cumsum([len(speech.words) for speech in speeches])[:-1])
-    return list(map(member_steps, each, regressed, speeches))
+    return list(map(member_steps, each, regressed, speeches, strict=False))
 
 
 def _choose(

@@ -84,7 +84,6 @@ def run_trials(fit: Fit, data: Any, jobs: Sequence[Job], journal: Journal, stora
 
 
 def trial_resources(cluster: Mapping[str, float], use_gpus: bool) -> dict[str, float]:
-    """Ray hides the GPUs from a trial that asks for none."""
     return {"cpu": 1, "gpu": 1 / TRIALS_PER_GPU if use_gpus and cluster.get("GPU") else 0}
 
 
