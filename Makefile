@@ -26,8 +26,8 @@ test-audio: $(INSTALLED)
 	$(BIN)/pytest tests/audio
 
 # On real PostgreSQL, S3 and two Ray nodes. It needs Debian's postgresql, nginx-light and iproute2, and micromamba.
+# The first run of pytest also fetches the encoder, while there is a network.
 test-cluster: tools
-	$(BIN)/python -c 'from sentence_transformers import SentenceTransformer as fetch; fetch("all-MiniLM-L6-v2")'
 	$(BIN)/pytest $(PARALLEL) --postgresql $(LEDGER_TESTS)
 	$(ISOLATED) $(BIN)/pytest tests/cluster
 

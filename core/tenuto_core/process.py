@@ -26,6 +26,7 @@ QUIET = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "TRANSFORMERS_VERBOSITY": "error",
 }
+HUB_TIMEOUT = "HF_HUB_ETAG_TIMEOUT"
 PROGRESS = "tenuto: "
 PROGRESS_SECONDS = 5
 FAILURE = "tenuto: error: "
@@ -38,6 +39,8 @@ def prepare() -> None:
     os.environ.update(PRIVATE_BY_DEFAULT)
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
+    if (given := os.environ.get(HUB_TIMEOUT, "")).isdecimal():  # its client fails on one that is meant as "never"
+        os.environ[HUB_TIMEOUT] = str(min(int(given), 86_400))
 
 
 def child_environment() -> dict[str, str]:

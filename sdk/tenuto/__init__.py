@@ -110,11 +110,13 @@ def biomarkers(array: Any, families: Sequence[str] | str | None = None, bins: in
 def load(model: str, alias: str = "champion", workspace: str | Path = ".") -> Model:
     """The version of `severity` or `risk` that holds an alias, ready to predict with no server."""
     from tenuto.model import Model
+    from tenuto_core import process
     from tenuto_core.workspace import Workspace
     from tenuto_training.registry import CHAMPION, Registry
     from tenuto_training.release.copies import kept_bundle
     from tenuto_training.scoring import load_scorer
 
+    process.prepare()
     registry = Registry(opened := Workspace.open(workspace))
     version = registry.require(model, alias)
     bundle = kept_bundle(opened, model, version.version) if alias == CHAMPION else registry.fetch(version)

@@ -1,5 +1,9 @@
+import os
+
 import pytest
 
+import tenuto
+from tenuto_core import process
 from tenuto_core.errors import TenutoError
 from tenuto_core.scale import Scale
 from tenuto_core.versioning import create_workspace
@@ -42,3 +46,17 @@ def test_a_bad_setting_is_named(workspace, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(TenutoError, match=message):
         _ = workspace.settings
+
+
+@pytest.mark.parametrize(("given", "kept"), [("30", "30"), ("1500000000", "86400")])
+def test_the_hubs_timeout_is_one_that_a_socket_can_wait_for(monkeypatch, given, kept):
+    monkeypatch.setenv(process.HUB_TIMEOUT, given)
+    process.prepare()
+    assert os.environ[process.HUB_TIMEOUT] == kept
+
+
+def test_loading_a_model_from_python_turns_telemetry_off_first(workspace, monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY")
+    with pytest.raises(TenutoError, match="no champion"):
+        tenuto.load("severity", workspace=workspace.root)
+    assert os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
