@@ -59,7 +59,7 @@ def torch_encoder(source: EncoderSource, device: str) -> Encoder:
 
 def openvino_encoder(source: EncoderSource, cores: int | None = None) -> Encoder:
     """Batches run side by side, in bf16 where the CPU has it. The conversion is done once for each revision."""
-    key = hashlib.sha256(f"{source.identity} {version('openvino')}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(f"{source.identity} {version('openvino')} {version('torch')}".encode()).hexdigest()[:16]
     folder = user_cache_path("tenuto", ensure_exists=True) / f"encoder-{key}"
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
@@ -93,8 +93,10 @@ def _convert(source: EncoderSource, folder: Path) -> None:
     openvino = _import_openvino()
     network, tokenizer = _original(source, "cpu")
     padded = torch.tensor([[1, 1, 1, 1], [1, 1, 0, 0]])  # an example with no padding would trace the mask away
+    any_size = (torch.export.Dim.DYNAMIC, torch.export.Dim.DYNAMIC)
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        model = openvino.convert_model(network, example_input=(torch.ones_like(padded), padded))
+        exported = torch.export.export(network, (torch.ones_like(padded), padded), dynamic_shapes=(any_size, any_size))
+        model = openvino.convert_model(exported)
         openvino.save_model(model, Path(scratch, "new", "model.xml"), compress_to_fp16=False)
         tokenizer.save(str(Path(scratch, "new", "tokenizer.json")))
         Path(scratch, "new").rename(folder)
