@@ -2,10 +2,11 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-PARALLEL ?= --numprocesses 2 --dist loadfile
+PARALLEL ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
 TOOLS := .venv/tools
 # A network with nothing but loopback.
 ISOLATED := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - env HF_HUB_OFFLINE=1
+TEST_FOLDERS := $(sort $(dir $(wildcard tests/*/test_*.py)))
 LEDGER_TESTS := tests/core/test_ledger.py tests/console/test_cases.py tests/serving \
 	$(addprefix tests/services/test_,labels.py metrics.py monitor.py retraining.py scheduler.py)
 
@@ -18,8 +19,10 @@ install: $(INSTALLED)
 demo: $(INSTALLED)
 	exec $(BIN)/tenuto demo
 
+# The slowest go first. Those under load run alone, since they measure what the machine can take.
 test: $(INSTALLED)
-	$(BIN)/pytest $(PARALLEL) --ignore tests/audio --ignore tests/cluster
+	$(BIN)/pytest $(PARALLEL) tests/sdk $(filter-out $(addprefix tests/,sdk/ audio/ cluster/ endurance/),$(TEST_FOLDERS))
+	$(BIN)/pytest tests/endurance
 
 # On real WhisperX, whose environment takes 7 GB.
 test-audio: $(INSTALLED)

@@ -28,6 +28,7 @@ PRIVATE_CLUSTER = {
     "RAY_AUTH_MODE": "token",  # one port for each Serve replica listens on every interface
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps the other ports on loopback
     "RAY_SERVE_LOG_TO_STDERR": "0",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other busy program starves the endpoints until they are restarted
 }
 ANY_PORTS = ("--dashboard-agent-listen-port", "--min-worker-port", "--max-worker-port")  # it may share its machine
 JOINED = "Ray runtime started"

@@ -64,7 +64,7 @@ def counted[T](results: Iterable[T], total: int, doing: str) -> Iterator[T]:
 
 
 def yield_the_cpu() -> None:
-    """Let requests go before this thread and all that it starts. Ray's workers are nice, so `nice` is too little."""
+    """Let requests go before this thread and all that it starts."""
     os.nice(19)
     if sys.platform == "linux":
         with suppress(OSError):

@@ -203,5 +203,7 @@ def _plain(value: Any) -> Any:
 
 def _refusal(response: httpx.Response) -> ApiError:
     """A proxy's refusal is no problem document."""
+    if response.status_code == 404 and "/-/routes" in response.text:  # Serve's, before it has heard of the API
+        return ApiError(503, "the API is starting")
     is_problem = response.headers.get("Content-Type") == "application/problem+json"
     return ApiError(response.status_code, response.json()["detail"] if is_problem else response.reason_phrase)

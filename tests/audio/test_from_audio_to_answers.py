@@ -3,9 +3,9 @@
 import subprocess
 
 import numpy as np
-import psutil
 import pytest
 
+from endured import processes
 from planted import configure, write
 from recorded import RATE, conversation, save, stereo
 from running import TENUTO, client, eventually, serving, stop, tenuto
@@ -67,14 +67,6 @@ def reaches(api, job, *states):
     return eventually(lambda: (found := api.get(job).json())["state"] in states and found, 240)
 
 
-def running(shown, ending):
-    return [
-        p
-        for p in psutil.Process(shown["pid"]).children(recursive=True)
-        if any(part.endswith(ending) for part in p.cmdline())
-    ]
-
-
 def test_uploads_end_in_both_answers_whatever_is_stopped_meanwhile(root, interview, tmp_path):
     key = tenuto("-C", root, "keys", "create", "ward", "--scope", "predict")["key"]
     well = save(tmp_path / "well.wav", interview(100, False), 44_100)
@@ -87,9 +79,9 @@ def test_uploads_end_in_both_answers_whatever_is_stopped_meanwhile(root, intervi
 
     with serving("-C", root, "up") as shown, client(shown["api"], key) as api:
         reaches(api, jobs[1], "transcribing")
-        running(shown, "worker.py")[0].kill()
+        processes(shown["pid"], "speech/worker.py")[0].kill()
         reaches(api, jobs[1], "done", "failed")
-        running(shown, "tenuto_services transcriber")[0].kill()
+        processes(shown["pid"], "tenuto_services transcriber")[0].kill()
         low, high, nothing = (reaches(api, job, "done", "failed") for job in jobs)
         assert [(job["severity"]["status"], job["risk"]["status"]) for job in (low, high)] == [("scored", "scored")] * 2
         assert low["severity"]["score"] < 10 < high["severity"]["score"]

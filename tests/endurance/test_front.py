@@ -15,6 +15,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 import pytest
 
 from endured import BODIES, VOICE, Load, processes
@@ -99,6 +100,10 @@ def test_at_five_times_capacity_refusals_are_quick_and_memory_is_flat(clinic, up
 
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
+def test_the_endpoints_do_not_give_way_to_other_programs(up):
+    assert {each.nice() for each in processes(up["pid"], "ray::ServeReplica")} == {psutil.Process().nice()}
+
+
 def test_the_tls_recipe(clinic, up, tmp_path):
     port, files = free_port(0), ["-keyout", "key.pem", "-out", "certificate.pem"]
     names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
