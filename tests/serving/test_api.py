@@ -40,7 +40,8 @@ def test_a_label_must_be_about_the_same_person(api):
 
 
 def test_an_answer_that_cannot_be_recorded_is_not_sent(api, ledger):
-    predictions.drop(ledger)
+    with ledger.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE predictions RENAME TO gone")
     assert "probability" not in detail(api.post("/v1/risk", json={"acoustics": ACOUSTICS}), 503)
 
 
