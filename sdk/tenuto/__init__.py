@@ -3,6 +3,8 @@
 Imports are late throughout, so that `tenuto --help` does not wait for torch or MLflow.
 """
 
+from __future__ import annotations  # or `inspect.signature` would look for the types that are imported late
+
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from importlib import import_module
