@@ -1,4 +1,5 @@
-PYTHON ?= python$(shell cat .python-version)
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -46,7 +47,7 @@ lint: $(INSTALLED)
 
 # Pins every dependency, for every platform. Existing pins stay where they still fit.
 lock:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.14 --extra dev --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version $(PYTHON_VERSION) --extra dev --no-annotate \
 		--custom-compile-command 'make lock' --output-file constraints.txt pyproject.toml
 	echo 'whisperx==3.8.6' | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make lock' --output-file $(WHISPERX_PINS) -
@@ -54,6 +55,6 @@ lock:
 # The YAML files are copied in, as the templates of `tenuto init` and the named sweeps.
 $(INSTALLED): .python-version pyproject.toml constraints.txt dvc.yaml params.yaml $(wildcard training/sweeps/*.yaml)
 	@command -v $(PYTHON) >/dev/null || { echo "Tenuto needs $(PYTHON): install it, or give its path as PYTHON"; exit 1; }
-	test -x $(BIN)/python$(shell cat .python-version) || $(PYTHON) -m venv --clear .venv
+	test -x $(BIN)/python$(PYTHON_VERSION) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -26,7 +26,7 @@ def _erase_listed(arguments: Namespace) -> None:
     from tenuto_services.care.erasure import erase_listed
 
     found = erase_listed(Workspace.open(arguments.workspace))
-    show(arguments, found, lambda _: "\n".join(["Erased:", *(list(_removed(found)) or ["  nothing more"])]))
+    show(arguments, found, lambda _: "\n".join(_under("Erased:", found)))
 
 
 def _erase_person(arguments: Namespace) -> None:
@@ -65,13 +65,17 @@ def _confirm(plan: Json) -> None:
 
 
 def _erasure(found: Json, title: str, marked: str) -> str:
-    lines = [title, *(list(_removed(found)) or ["  nothing more"])]
+    lines = _under(title, found)
     if versions := ["{name} version {version}".format(**each) for each in found["versions"]]:
         lines.append(f"{marked}: {', '.join(versions)}. Train and promote again to replace them.")
     if found["alike"]:
         lines.append(f"Left alone, though the name is alike: {listed(found['alike'])}.")
     lines += ["Out of reach:", *("  {where}: {what}".format(**each) for each in found["out_of_reach"])]
     return "\n".join([*lines, "  any clone, export or disk snapshot that Tenuto does not know of"])
+
+
+def _under(title: str, found: Json) -> list[str]:
+    return [title, *(list(_removed(found)) or ["  nothing more"])]
 
 
 def _removed(found: Json) -> Iterator[str]:

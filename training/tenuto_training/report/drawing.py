@@ -5,13 +5,12 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-P = ParamSpec("P")
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # told apart under colour blindness
 GUIDE: dict[str, Any] = {"color": "#555555", "linewidth": 1, "zorder": 1}
 STYLE: Any = {
